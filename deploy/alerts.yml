@@ -30,6 +30,20 @@ groups:
         annotations:
           summary: '{{ $labels.persistentvolumeclaim }} is filling. Grow it, and raise max_file_store.'
 
+      - alert: WakelineStorageRunningOut
+        expr: min(wakeline_storage_days_left) < 7
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: At the present rate, NATS has no room left within a week. `wakeline storage` says what uses it.
+
+      - alert: WakelineRetentionFailing
+        expr: max by (kind) (wakeline_retention_failing) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The retention rule for {{ $labels.kind }} erases nothing. `wakeline doctor` says why.
+
       - alert: WakelineLogUnwritable
         expr: max(wakeline_log_unwritable) == 1
         for: 1m

@@ -26,7 +26,7 @@ export async function executeAndCheck(
   const { kind, id, command } = request;
   const observed: ObservedCommand = { request, revisionAtArrival: history.eventsOf(kind.name, id).length };
   const decideAndRecord: Command['decide'] = (state, input, context) => {
-    const decision = command.decide(state, input, context);
+    const decision = markIfRefusal(command.decide(state, input, context));
     observed.lastDecision = { revision: (state as { revision: number }).revision, decision };
     return decision;
   };
@@ -84,6 +84,14 @@ function checkRefusal({ code, reason, message }: WakelineError, observed: Observ
   if (events.some(({ event }) => event.commandid === origin.commandId)) {
     history.report('untrue refusal', `${label} got ${reason}, and was stored`);
   }
+}
+
+/**
+ * A command that is stored may still pass on another entity's refusal, as a claim does when its throttle is full. The
+ * mark tells that refusal from one of the command's own decision, which may have the same words.
+ */
+function markIfRefusal(decision: Decision): Decision {
+  return decision.outcome === 'refuse' ? { ...decision, detail: `${decision.detail} (by its own decision)` } : decision;
 }
 
 function describeRequest({ kind, id, verb }: CallerRequest): string {

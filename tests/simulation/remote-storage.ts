@@ -76,6 +76,10 @@ class RemoteEventStore extends EventStore {
   remove(position: number): Promise<void> {
     return this.request(({ events }) => events.remove(position));
   }
+
+  purge(subject: string, before: number): Promise<void> {
+    return this.request(({ events }) => events.purge(subject, before));
+  }
 }
 
 async function readAll(entries: AsyncIterable<Entry>): Promise<Entry[]> {
@@ -129,6 +133,10 @@ class RemoteBlobStore extends BlobStore {
 
   eraseAllOf(kind: string, id: string): Promise<void> {
     return this.request(({ blobs }) => blobs.eraseAllOf(kind, id));
+  }
+
+  dropAllOf(kind: string, ids: readonly string[]): Promise<void> {
+    return this.request(({ blobs }) => blobs.dropAllOf(kind, ids));
   }
 }
 

@@ -33,6 +33,8 @@ export class KernelReplica implements Replica {
         ask: (service, subject, input) =>
           world.queryViews(VIEW_TIMEOUT_MS, (views) => views.ask(service, subject, input)),
         listWatched: (kind, query) => world.queryViews(VIEW_TIMEOUT_MS, (views) => views.listAsFolded(kind, query)),
+        listFinished: (kind, query) =>
+          world.queryViews(VIEW_TIMEOUT_MS, (views) => views.listFinishedAsFolded(kind, query)),
       },
     });
     this.kernel.start();

@@ -29,6 +29,7 @@ export function memoryEnvironment(storage: Storage): Environment {
     telemetry: {
       countConflict: ignore,
       countExpiredLease: ignore,
+      countErasedByRule: ignore,
       startAppendSpan: () => ({ traceparent: undefined, end: ignore, fail: ignore }),
     },
   };

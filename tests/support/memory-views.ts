@@ -1,5 +1,6 @@
 import { addAmounts, call, findKind, LIMITS, PERIOD_SPENDING_SUBJECT, selects, sweeperWatchOf } from '@wakeline/domain';
-import { unconfirmedOf, WakelineError, type CallSelector, type Kind } from '@wakeline/domain';
+import { caveatsOf, finishedMsOf, WakelineError } from '@wakeline/domain';
+import type { CallSelector, FinishedEntity, FinishedQuery, Kind } from '@wakeline/domain';
 import { advanceEntity, entityOf, link, type Entity, type EventStore } from '@wakeline/log';
 import type { Views, WatchedEntity, WatchedPage } from '../../apps/lifecycle/src/environment.js';
 
@@ -25,7 +26,7 @@ export class MemoryViews implements Views {
       (record) => record.startedAt.startsWith(period) && selects(selector, record),
     );
     return addAmounts(
-      calls.flatMap((record) => (record.ending ? [record.ending.cost, unconfirmedOf(record)] : [])),
+      calls.flatMap((record) => (record.ending ? [record.ending.cost, caveatsOf(record).unconfirmed] : [])),
     ) as Answer;
   };
 
@@ -41,6 +42,22 @@ export class MemoryViews implements Views {
     const wanted = [...this.watchedOf(kind).values()].filter(isWanted);
     const items = wanted.sort((a, b) => (a.id < b.id ? -1 : 1)).slice(0, LIMITS.pageItems);
     return { items, next: items[LIMITS.pageItems - 1]?.id ?? null, position: this.position };
+  }
+
+  async listFinished(kind: Kind, query: FinishedQuery): Promise<{ items: FinishedEntity[] }> {
+    await this.catchUp();
+    return this.listFinishedAsFolded(kind, query);
+  }
+
+  listFinishedAsFolded(kind: Kind, { untilMs, after, limit }: FinishedQuery): { items: FinishedEntity[] } {
+    const compare = (a: FinishedEntity, b: FinishedEntity): number =>
+      a.finishedMs - b.finishedMs || Number(a.id > b.id) - Number(a.id < b.id);
+    const all = this.statesOf(kind).map((state) => ({
+      id: (state as { id: string }).id,
+      finishedMs: finishedMsOf(kind, state) ?? Infinity,
+    }));
+    const wanted = all.filter((entity) => entity.finishedMs <= untilMs && (!after || compare(entity, after) > 0));
+    return { items: wanted.sort(compare).slice(0, limit) };
   }
 
   /** The state of each entity of a kind. */

@@ -60,6 +60,7 @@ export const OTHER_SAMPLES: KindSamples[] = [
   { kind: 'spend', plural: 'spend', access: { list: [READERS] } },
   { kind: 'view', plural: 'views', access: { get: [ADMINS], rebuild: [ADMINS] } },
   { kind: 'caller', plural: 'caller', access: { get: [EVERYONE] } },
+  { kind: 'storage', plural: 'storage', access: { get: [ADMINS] } },
   { kind: 'finding', plural: 'findings', access: { list: [ADMINS] } },
 ];
 

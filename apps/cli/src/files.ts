@@ -1,7 +1,8 @@
 // Reads and writes the files that the CLI keeps for a user, such as exports, backups, seals and keys.
-import { mkdir, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf, validate, WakelineError, whyFileUnreadable } from '@wakeline/domain';
+import { replaceFile, type FileContent } from '@wakeline/log';
 import { decodeText } from '@wakeline/sdk';
 import { z } from 'zod';
 
@@ -9,31 +10,6 @@ import { z } from 'zod';
 export const FormatVersion = z.int().min(1).max(1, 'is of a newer Wakeline');
 
 const PERMISSION_BITS = 0o777;
-
-type FileContent = Parameters<typeof writeFile>[1];
-
-/**
- * Replaces a file by writing `temporaryPath`, syncing it to disk and renaming it. After a crash, the file at `path` has
- * either all of its old content or all of its new content.
- */
-export async function replaceFile(
-  path: string,
-  temporaryPath: string,
-  content: FileContent,
-  options: { mode?: number | undefined; flag?: 'wx' },
-): Promise<void> {
-  try {
-    await writeFile(temporaryPath, content, { ...options, flush: true });
-    await rename(temporaryPath, path);
-  } catch (error) {
-    await rm(temporaryPath, { force: true }).catch(() => undefined);
-    throw error;
-  }
-
-  // The rename survives a crash only once the folder is synced too.
-  const folder = await open(dirname(path));
-  await folder.sync().finally(() => folder.close());
-}
 
 /** Replaces the file at a path that a user gave. The path may be a link, or be in a folder that does not exist yet. */
 export async function writeFileAtomically(givenPath: string, content: FileContent): Promise<void> {

@@ -11,6 +11,7 @@ import { addRecoveryCommands } from './recovery/commands.js';
 import { addRunCommands } from './runs/commands.js';
 import { addSecretCommands } from './secrets/commands.js';
 import { addSpendCommands } from './spend/commands.js';
+import { addStorageCommands } from './storage/commands.js';
 import { StrictCommand } from './strict-command.js';
 import { withTelemetry } from './telemetry.js';
 
@@ -47,6 +48,7 @@ export function createProgram(args: readonly string[], version: string): Command
   addSpendCommands(program, commandsByKind);
   addAuditCommands(program);
   addRecoveryCommands(program);
+  addStorageCommands(program);
   addSecretCommands(program);
   addServeCommand(program);
   return program;

@@ -1,6 +1,7 @@
 import type { Context } from '@opentelemetry/api';
 import type { Cause, Kind, Page, DomainReader, WakelineError, SweeperWatch } from '@wakeline/domain';
-import type { AppendResult, Storage } from '@wakeline/log';
+import type { FinishedEntity, FinishedQuery } from '@wakeline/domain';
+import type { AppendResult, ArchiveFolder, Storage } from '@wakeline/log';
 import type { Logger } from 'pino';
 
 /** Everything that the kernel needs from outside. The service supplies it from NATS, and the simulator from memory. */
@@ -8,6 +9,8 @@ export interface Environment {
   storage: Storage;
   capacity: Capacity;
   views: Views;
+  /** Where retention rules archive entities. There is none unless lifecycle has a folder for it. */
+  archive?: Archive | undefined;
   /** The log's last restore, if it ever had one. It throws while a restore is under way. */
   lastRestore(): Promise<Restore | undefined>;
   /** It is false while NATS is unavailable, and while a restore is under way. */
@@ -15,6 +18,8 @@ export interface Environment {
   logger: Pick<Logger, 'debug' | 'warn'>;
   telemetry: Telemetry;
 }
+
+export type Archive = Pick<ArchiveFolder, 'writeSegment' | 'writeBlob'>;
 
 /** The event that ended a restore. */
 export type Restore = Cause & { position: number };
@@ -42,11 +47,13 @@ export interface Views {
   ask: DomainReader['queryView'];
   /** A page of the entities that have work due by `nowMs`. With `leases`, it also has each entity that is leased. */
   listWatched(kind: Kind, query: { nowMs: number; after: string; leases: boolean }): Promise<WatchedPage>;
+  listFinished(kind: Kind, query: FinishedQuery): Promise<{ items: FinishedEntity[] }>;
 }
 
 export interface Telemetry {
   countConflict(): void;
   countExpiredLease(): void;
+  countErasedByRule(kind: string, count: number): void;
   startAppendSpan(event: { kind: string; subject: string; type: string }, parent: Context): AppendSpan;
 }
 

@@ -3,6 +3,7 @@ import { BudgetMetrics } from './installation/budget-metrics.js';
 import { DenialsController } from './installation/denials.controller.js';
 import { OperationsController } from './installation/operations.controller.js';
 import { Repairs } from './installation/repairs.js';
+import { RetentionMetrics } from './installation/retention-metrics.js';
 import { SettingsController } from './installation/settings.controller.js';
 import { EntryInspector } from './installation/entry-inspector.js';
 import { Kernel } from './kernel.js';
@@ -11,6 +12,7 @@ import { LossCheck } from './storage/loss-check.js';
 import { LossAcceptance } from './storage/loss-acceptance.js';
 import { NatsMonitor } from './storage/nats-monitor.js';
 import { StorageGuard } from './storage/storage-guard.js';
+import { UsageMonitor } from './storage/usage-monitor.js';
 import { CommandsController } from './transport/commands.controller.js';
 import { HeartbeatListener } from './transport/heartbeat-listener.js';
 import { HostedKernel } from './transport/hosted-kernel.js';
@@ -39,7 +41,9 @@ export function lifecycle(): ServiceDefinition {
       LossCheck,
       LossAcceptance,
       BlobSweeper,
+      UsageMonitor,
       BudgetMetrics,
+      RetentionMetrics,
     ],
   };
 }

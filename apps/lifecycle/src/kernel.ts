@@ -8,6 +8,8 @@ import type { Environment } from './environment.js';
 import { Heartbeats } from './liveness/heartbeats.js';
 import { LeaseExpiry } from './liveness/lease-expiry.js';
 import { StandbySweeper } from './liveness/standby-sweeper.js';
+import { RetentionSweeper } from './retention/retention-sweeper.js';
+import { RuleEraser } from './retention/rule-eraser.js';
 import { Entities } from './write/entities.js';
 import { createReader } from './write/reader.js';
 import { Uploads } from './write/uploads.js';
@@ -23,6 +25,7 @@ export class Kernel {
   readonly reader: DomainReader;
   readonly uploads: Uploads;
   readonly commands: Commands;
+  readonly retention: RetentionSweeper;
   private readonly outboxes: OutboxDispatcher;
   private readonly eraser: Eraser;
   private readonly standby: StandbySweeper;
@@ -39,6 +42,7 @@ export class Kernel {
     const outboxes = new OutboxDispatcher(environment, writer, () => effects);
     const effects = createEffects({ reader, writer, outboxes, drafts: storage.drafts });
     const eraser = new Eraser(environment, entities, writer, effects);
+    const ruleEraser = new RuleEraser(environment, { entities, reader, writer, eraser });
     const expiry = new LeaseExpiry(environment, entities, writer);
     const standby = new StandbySweeper(environment, entities, heartbeats, expiry);
 
@@ -49,16 +53,19 @@ export class Kernel {
     this.eraser = eraser;
     this.standby = standby;
     this.sweeper = new Sweeper(environment, { writer, heartbeats, expiry, standby, outboxes, eraser });
+    this.retention = new RetentionSweeper(environment, reader, ruleEraser);
     this.commands = new Commands({ writer, uploads, effects, outboxes, eraser });
   }
 
-  /** Begins to look for expired leases and for pending work. */
+  /** Begins to look for expired leases, for pending work, and for what retention rules erase. */
   start(): void {
     this.sweeper.start();
     this.standby.start();
+    this.retention.start();
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.sweeper.stop(), this.standby.stop(), this.outboxes.stop(), this.eraser.stop()]);
+    const parts = [this.sweeper, this.standby, this.retention, this.outboxes, this.eraser];
+    await Promise.all(parts.map((part) => part.stop()));
   }
 }

@@ -1,8 +1,9 @@
 import { auditTrailQuery, eventType, quote, WakelineError } from './core/index.js';
-import type { Change, CloudEvent, Command, Kind, Query } from './core/index.js';
+import type { Change, CloudEvent, Command, Kind, Query, RetentionSupport } from './core/index.js';
 import { spendQuery } from './kinds/call/queries.js';
 import * as kinds from './kinds/index.js';
 import { findingsQuery, identityQuery, viewQueries } from './operations.js';
+import { storageQuery } from './storage-usage.js';
 
 /**
  * The catalogue: every kind of entity, with its commands and queries.
@@ -18,6 +19,11 @@ export const KIND_NAMES: readonly string[] = KINDS.map(({ name }) => name);
 
 /** The kinds whose entities only their owner, admins and workers may see. */
 export const KINDS_WITH_OWNERS: readonly string[] = KINDS.filter((kind) => 'ownerOf' in kind).map(({ name }) => name);
+
+/** The kinds that a retention rule can erase. The entities of a private kind have an owner. */
+export const KINDS_WITH_RETENTION: RetentionSupport['kinds'] = KINDS.flatMap((kind) =>
+  kind.erasure?.retention ? { name: kind.name, isPrivate: 'ownerOf' in kind } : [],
+);
 
 /** A query together with its place in the API. */
 export interface QueryEntry extends Query {
@@ -35,6 +41,7 @@ const OTHER_QUERY_GROUPS: QueryGroup[] = [
   { name: 'spend', plural: 'spend', queries: { list: spendQuery } },
   { name: 'view', plural: 'views', queries: viewQueries },
   { name: 'finding', plural: 'findings', queries: { list: findingsQuery } },
+  { name: 'storage', plural: 'storage', queries: { get: storageQuery } },
   { name: 'caller', plural: 'caller', queries: { get: identityQuery } },
 ];
 

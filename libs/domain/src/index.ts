@@ -54,7 +54,7 @@ export { CALLER_TOKEN_ENDED } from './kinds/call/principal.js';
 export { SPEND_GROUPS, spendAsCsv, spendQuery, type CallFilter, type SpendRow } from './kinds/call/queries.js';
 export { BUDGET_BUSY, CAP_REFUSAL_REASONS, MAX_REPLY_TOKENS } from './kinds/call/reservation.js';
 export { CallSelector, selects } from './kinds/call/scope.js';
-export { unconfirmedOf, type CallRecord } from './kinds/call/state.js';
+export { caveatsOf, type CallRecord } from './kinds/call/state.js';
 export type { CallSummary } from './kinds/call/summary.js';
 export { KEY_PREFIX } from './kinds/key/state.js';
 export { coversModel } from './kinds/price/facts.js';
@@ -96,9 +96,12 @@ export * from './protocol/json-numbers.js';
 export * from './protocol/reply-json.js';
 export * from './protocol/nats-options.js';
 export * from './operations.js';
+export * from './storage-usage.js';
 export { PersonaSummary, personaInstructionOf, type PersonaRecord } from './kinds/persona/state.js';
 export type { ProjectRecord } from './kinds/project/state.js';
 export { ProjectStage, ProjectSummary, showStage } from './kinds/project/summary.js';
+export type { RetentionPreview } from './kinds/retention/kind.js';
+export { RETENTION, type RetentionSummary, type RetentionTerms } from './kinds/retention/state.js';
 export {
   ReflectionReport,
   TRACKED_CONTEXT_FIELDS,

@@ -19,7 +19,7 @@ export abstract class BlobStore {
   /** Returns nothing if the blob is missing, in whole or in part. */
   abstract get(name: string): Promise<Uint8Array | undefined>;
 
-  /** Deletes a blob and may leave its bytes on disk, so it is only for blobs that no tombstone will ever cover. */
+  /** Deletes a blob and may leave its bytes on disk, where no later erasure can reach them. */
   abstract drop(name: string): Promise<void>;
 
   /** Overwrites a blob on disk, which is slower than `drop`. */
@@ -29,6 +29,9 @@ export abstract class BlobStore {
    * Erases all blobs of an entity, even blobs that no event names, as after a refused command or an unfinished upload.
    */
   abstract eraseAllOf(kind: string, id: string, signal?: AbortSignal): Promise<void>;
+
+  /** As `drop`, for all blobs of several entities. The garbage collector takes what an unfinished upload has left. */
+  abstract dropAllOf(kind: string, ids: readonly string[]): Promise<void>;
 
   /** Stores a text as a blob of an entity. */
   async putText(kind: string, id: string, text: string): Promise<BlobRef> {

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import {
   CloudEvent,
+  ERASED_EVENT,
   eventType,
   KINDS,
   LOG_SUBJECT_PREFIX,
@@ -55,8 +56,10 @@ export const GAP_SUBJECT = `${LOG_SUBJECT_PREFIX}_gap`;
 const ENTITY_SUBJECT = /^wakeline\.log\.([A-Za-z0-9][\w-]{0,127})\.([A-Za-z0-9][\w-]{0,127})$/;
 /** Accepts what `CloudEvent` accepts, but is faster, because it copies none of the event's data. */
 const Envelope = CloudEvent.extend({ data: CloudEvent.pick({}).strip() }).strip();
-/** A tombstone has no content, so a larger message is known to be no tombstone without being parsed. */
-const MAX_TOMBSTONE_BYTES = 16 * 1024;
+/** By the name of each kind that can be erased, the type of its tombstone. */
+const TOMBSTONE_TYPES = new Map(
+  KINDS.flatMap(({ name, erasure }) => (erasure ? [[name, eventType(name, erasure.tombstone)] as const] : [])),
+);
 const MAX_SHOWN_SUBJECT_CHARS = 256;
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
@@ -91,18 +94,27 @@ export function bodyIncludes({ body }: Entry, text: string | Buffer): boolean {
 }
 
 export function isTombstone(kindName: string, { type }: CloudEvent): boolean {
-  const tombstone = KINDS.find((kind) => kind.name === kindName)?.erasure?.tombstone;
-  return tombstone !== undefined && type === eventType(kindName, tombstone);
+  return type === TOMBSTONE_TYPES.get(kindName);
+}
+
+/** The event in an entry, if that event is its entity's tombstone. */
+export function tombstoneIn(entry: Entry): CloudEvent | undefined {
+  const type = TOMBSTONE_TYPES.get(entityOf(entry.subject)?.kind ?? '');
+  return type === undefined ? undefined : eventOfTypeIn(entry, type);
 }
 
 /** Whether an entry shows that its entity is deleted: the entry is the tombstone, or the `erased` event after it. */
 export function isTombstoned(entry: Entry): boolean {
   const kind = entityOf(entry.subject)?.kind ?? '';
-  if (!KINDS.some(({ name, erasure }) => name === kind && erasure)) return false;
-  if (entry.body.length > MAX_TOMBSTONE_BYTES) return false;
+  const tombstoneType = TOMBSTONE_TYPES.get(kind);
+  if (tombstoneType === undefined) return false;
+  return [tombstoneType, eventType(kind, ERASED_EVENT)].some((type) => eventOfTypeIn(entry, type));
+}
 
-  const event = parseEntry(entry)?.event;
-  return event !== undefined && (isTombstone(kind, event) || event.type === eventType(kind, 'erased'));
+/** Nearly all entries are of other types, and a search of their bytes shows that without parsing them. */
+function eventOfTypeIn(entry: Entry, type: string): CloudEvent | undefined {
+  const event = bodyIncludes(entry, type) ? parseEntry(entry)?.event : undefined;
+  return event?.type === type ? event : undefined;
 }
 
 /** Checks that an entry is the valid next event after `previous`. Every reader of the log validates entries here. */

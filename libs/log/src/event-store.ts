@@ -75,6 +75,12 @@ export abstract class EventStore extends EventEmitter<{ 'log-may-be-replaced': [
    */
   abstract remove(position: number): Promise<void>;
 
+  /**
+   * Removes a subject's entries before a position, all at once. This is hundreds of times faster than `erase`, but the
+   * bytes stay on disk until the store rewrites the file that has them.
+   */
+  abstract purge(subject: string, before: number): Promise<void>;
+
   /** Every implementation of `append` begins with this check, because a wrong count is the caller's bug. */
   protected assertEventCount({ length }: readonly Uint8Array[]): void {
     if (length >= 1 && length <= MAX_BATCH_MESSAGES) return;

@@ -12,7 +12,8 @@ export abstract class SnapshotStore {
    */
   abstract read(kind: Kind, id: string): Promise<Entity | undefined>;
 
-  abstract write(kind: Kind, id: string, entity: Entity): Promise<void>;
+  /** A caller that has the body of the entity's last event passes it, which saves a read. */
+  abstract write(kind: Kind, id: string, entity: Entity, lastBody?: Uint8Array): Promise<void>;
 
   /** Drops the entity's snapshots, of every version of the fold. */
   abstract drop(kind: Kind, id: string): Promise<void>;

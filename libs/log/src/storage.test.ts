@@ -230,7 +230,17 @@ describe.each([
     });
   });
 
+  it("purges one subject's entries before a position, and may repeat that", async () => {
+    await append('a', 0, '1', '2');
+    await append('ab', 0, 'other');
+    await append('a', 2, '3', '4');
+    for (const before of [0, 1, 4, 4]) await events.purge(logSubject('agent', 'a'), before);
+    expect([await history('a'), await history('ab'), await append('a', 5, '5')]).toEqual([['3', '4'], ['other'], 6]);
+  });
+
   describe('snapshots', () => {
+    // An agent can be erased, so its snapshot is readable only while its last event is in the log.
+    beforeEach(() => append('a', 0, '1'));
     const entity = (state) => ({ state, head: { position: 1, revision: 1, hash: 'h' }, recent: [7, 1] });
     const refolded = { ...agent, foldVersion: agent.foldVersion + 1 };
 
@@ -253,8 +263,12 @@ describe.each([
       expect(await Promise.all(found)).toEqual([undefined, undefined, entity('ab')]);
     });
 
+    it('reads a snapshot that was written with the body of its last event', async () => {
+      await snapshots.write(agent, 'a', entity('new'), Buffer.from('1'));
+      expect(await snapshots.read(agent, 'a')).toEqual(entity('new'));
+    });
+
     it('cannot read the snapshot of an erased entity', async () => {
-      await events.append(logSubject(conversation.name, 'c'), [Buffer.from('1')], 0);
       await snapshots.write(conversation, 'c', entity('secret'));
       expect(await snapshots.read(conversation, 'c')).toEqual(entity('secret'));
       await events.erase(1);
@@ -289,6 +303,14 @@ describe.each([
       for (const name of names) await blobs.put(name, Buffer.from('x'));
       await blobs.eraseAllOf('run', 'a');
       expect((await Promise.all(names.map((name) => blobs.get(name)))).map(text)).toEqual([undefined, undefined, 'x']);
+    });
+
+    it("drops several entities' blobs, and no others", async () => {
+      const names = ['run.a.1', 'run.a.2', 'run.b.1', 'run.ab.1', 'conversation.a.1'];
+      for (const name of names) await blobs.put(name, Buffer.from('x'));
+      await blobs.dropAllOf('run', ['a', 'b']);
+      const contents = await Promise.all(names.map((name) => blobs.get(name)));
+      expect(contents.map(text)).toEqual([undefined, undefined, undefined, 'x', 'x']);
     });
   });
 

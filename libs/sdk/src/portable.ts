@@ -43,6 +43,8 @@ export type {
   Problem,
   ProjectStage,
   ProjectSummary,
+  RetentionPreview,
+  RetentionSummary,
   Role,
   RunData,
   RunEventName,
@@ -50,6 +52,7 @@ export type {
   ScheduleSummary,
   SettingsSummary,
   SpendRow,
+  StorageUsage,
   StreamItem,
   TokenSummary,
   TraceEntry,
@@ -60,6 +63,7 @@ export type {
 } from '@wakeline/domain';
 export { durationTextOf, stringifyWithLiterals, whyCut, withLiterals } from '@wakeline/domain';
 export { formatUsd, SPEND_GROUPS, spendAsCsv } from '@wakeline/domain';
+export { describeGrowth, formatBytes, KINDS_WITH_RETENTION } from '@wakeline/domain';
 export { readActivity, type ActivityEntry, type ActivityOptions } from './audit/activity.js';
 export { readMessagesOfCall } from './audit/call-messages.js';
 export { boardAt, type BoardContents } from './audit/board-at.js';

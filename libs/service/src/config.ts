@@ -29,6 +29,8 @@ export interface Config {
   replicas: number;
   /** How long a blob may wait for an event to name it. */
   blobGraceMs: number;
+  /** Where retention rules archive entities. */
+  archiveDir: string | undefined;
   /** The data folder of `wakeline dev`, whose disk is checked for free space. Other services have none. */
   dataDir?: string | undefined;
   /** How long a stopping service continues to serve after its readiness probe has begun to fail. */
@@ -83,6 +85,7 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     port: settings.WAKELINE_PORT,
     replicas: settings.WAKELINE_LOG_REPLICAS,
     blobGraceMs: settings.WAKELINE_BLOB_GRACE_MS,
+    archiveDir: settings.WAKELINE_ARCHIVE_DIR,
     drainMs: settings.WAKELINE_DRAIN_MS,
     logLevel: settings.WAKELINE_LOG_LEVEL,
     access: requiresTokens ? 'tokens' : settings.WAKELINE_ACCESS,

@@ -1,19 +1,28 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject, type Provider, type Type } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import type { Kind, GetEntityInput } from '@wakeline/domain';
+import { Position, viewSubject, type Kind, type GetEntityInput } from '@wakeline/domain';
 import type { Log } from '@wakeline/log';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { type AdmittedRequest, inputOf } from './request.js';
 import { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { queryThePast, OnQuery, WATCHED_PREFIX, WatchedQuery } from './internal-api.js';
 import { hostView, type ViewModule, type View } from './view.js';
 
+const FinishedInput = z.object({
+  untilMs: z.int(),
+  after: z.object({ id: z.string(), finishedMs: z.int() }).optional(),
+  limit: z.int(),
+});
+const CountFinishedInput = z.object({ untilMs: z.int(), minPosition: Position });
+
 /** A view that keeps one row for each entity of a kind. */
 interface EntityView<State> extends View {
   entity(input: z.output<typeof GetEntityInput>): Promise<State>;
   watched(input: z.output<typeof WatchedQuery>): Promise<object>;
+  finished(input: z.output<typeof FinishedInput>): Promise<object>;
+  countFinished(input: z.output<typeof CountFinishedInput>): Promise<object>;
 }
 
 /**
@@ -25,7 +34,8 @@ export interface Summaries<State> {
 
 /**
  * Runs the view of one kind in a Nest service, under the kind's plural as its name. Besides all that `hostView` gives,
- * it answers the kind's `get` query, and the sweeper's query for leases and pending work.
+ * it answers the kind's `get` query, the sweeper's query for leases and pending work, and the queries of retention
+ * rules.
  */
 export function hostEntityView<State>(
   kind: Kind<State>,
@@ -53,6 +63,16 @@ export function hostEntityView<State>(
     @MessagePattern(WATCHED_PREFIX + kind.name)
     watched(message: Msg): Promise<object> {
       return this.view.watched(inputOf(message, WatchedQuery));
+    }
+
+    @MessagePattern(viewSubject(kind.plural, 'finished'))
+    finished(message: Msg): Promise<object> {
+      return this.view.finished(inputOf(message, FinishedInput));
+    }
+
+    @MessagePattern(viewSubject(kind.plural, 'count-finished'))
+    countFinished(message: Msg): Promise<object> {
+      return this.view.countFinished(inputOf(message, CountFinishedInput));
     }
   }
   const { controllers, providers } = hostView(kind.plural, start);

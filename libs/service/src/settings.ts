@@ -173,6 +173,9 @@ export const Settings = z.object({
   WAKELINE_BLOB_GRACE_MS: wholeNumber(7000, 86_400_000)
     .prefault('30000')
     .describe('Lifecycle erases a blob that no event has named for this long'),
+  WAKELINE_ARCHIVE_DIR: OptionalText.describe(
+    'The folder to which lifecycle copies entities before a retention rule erases them. For `dev`, `archive` in its data folder',
+  ),
 
   WAKELINE_DATABASE_URL: z
     .string()

@@ -26,6 +26,8 @@ export interface View {
   isWriter: boolean;
   status(): Promise<ViewStatus>;
   rebuild(): Promise<ViewStatus>;
+  /** What the view's tables and indexes take on disk. */
+  size(): Promise<{ bytes: number }>;
   /** Hashes of a range of the view's rows, which `wakeline verify` compares with the log. */
   digests(range: Omit<z.infer<typeof DigestsInput>, 'minPosition'>, minPosition: number): Promise<object>;
   stop(): Promise<void>;
@@ -35,8 +37,8 @@ export interface View {
 export type ViewModule = Required<Pick<ServiceDefinition, 'controllers' | 'providers'>>;
 
 /**
- * Runs a view in a Nest service, with its readiness check, its metrics, and its handlers for status, rebuilds and
- * digests. Other providers inject the view by its name.
+ * Runs a view in a Nest service, with its readiness check, its metrics, and its handlers for status, rebuilds, size
+ * and digests. Other providers inject the view by its name.
  */
 export function hostView(name: string, start: (host: Host, log: Log) => View): ViewModule {
   @Controller()
@@ -60,6 +62,11 @@ export function hostView(name: string, start: (host: Host, log: Log) => View): V
     @MessagePattern(viewSubject(name, 'rebuild'))
     rebuild(): Promise<object> {
       return this.view.rebuild();
+    }
+
+    @MessagePattern(viewSubject(name, 'size'))
+    size(): Promise<object> {
+      return this.view.size();
     }
 
     @MessagePattern(viewSubject(name, 'digests'))

@@ -1,5 +1,5 @@
 import { afterEach, expect, it } from '@jest/globals';
-import { newDatabase, ProviderServer, startDev } from '@testing';
+import { newDatabase, ProviderServer, startDev, until } from '@testing';
 import { Client } from '@wakeline/sdk';
 import { leave, Visit } from './visit.js';
 
@@ -121,4 +121,34 @@ it("does not undo another admin's change through a field that was edited and the
   await tab.button('Save').click();
   await tab.sees('The settings are saved');
   expect(await client.settings.get('shared')).toMatchObject({ maxHops: 5, maxOutputTokens: 900 });
+});
+
+it('shows what uses the disks, and sets a retention rule only after saying what it erases', async () => {
+  await client.runs.start('old', { workflow: 'job' });
+  await client.runs.cancel('old');
+  await until(async () => (await client.retentions.preview('run', { keep: '1s' })).entities === 1);
+
+  const tab = await Visit.begin(dev.url, 'settings');
+  await tab.sees('run', tab.page.getByRole('group', { name: 'The log by kind' }));
+  await tab.page.getByRole('textbox', { name: 'Keep after it has finished' }).fill('1s');
+  await tab.button('Preview the rule').click();
+  await tab.sees('That is up to 1 at once, with 2 events');
+  expect((await client.retentions.list()).items).toEqual([]);
+
+  await tab.button('Set the rule').click();
+  await tab.sees('removed', tab.page.getByRole('group', { name: 'Retention rules' }));
+  await until(async () => (await client.runs.list()).items.length === 0);
+  await tab.isSound();
+  await tab.button('Remove the rule for run').click();
+  await tab.sees('There is no rule');
+});
+
+it("deletes a finished run from the run's page", async () => {
+  await client.runs.start('unwanted', { workflow: 'job' });
+  await client.runs.cancel('unwanted');
+  const tab = await Visit.begin(dev.url, 'runs/unwanted');
+  await tab.button('Delete').click();
+  await tab.page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
+  await until(async () => (await client.runs.list()).items.length === 0);
+  await expect(client.runs.get('unwanted')).rejects.toMatchObject({ code: 'not_found' });
 });

@@ -56,6 +56,8 @@ const SERIES = [
   ['wakeline_budget_reached{budget="scout",pod="b"}', 0, 1],
   [unrecorded('cost'), 7, rising(1)],
   [unrecorded('transcript'), 7, rising(1)],
+  ['wakeline_storage_days_left', 30, 6],
+  ['wakeline_retention_failing{kind="run"}', 0, 1],
   ['wakeline_log_unwritable', 0, 1],
   ['wakeline_log_lost_events', 0, 4],
   ['wakeline_board_items{board="app",state="landed"}', 2, 2],

@@ -3,7 +3,9 @@ import {
   DEFAULT_POOL,
   hasInputField,
   inputFieldsOf,
+  KINDS_WITH_RETENTION,
   OrderVerb,
+  retention,
   settings,
   system,
   SYSTEM_ID,
@@ -113,6 +115,9 @@ function addVerb(parent: Command, verb: string, help: string): Command {
 
 function idArgumentOf(kind: Kind): Argument {
   if (kind.name === settings.name) return new Argument('[id]', 'The pool of workers').default(DEFAULT_POOL);
+  if (kind.name === retention.name) {
+    return new Argument('<kind>', `The kind to erase: ${KINDS_WITH_RETENTION.map(({ name }) => name).join(', ')}`);
+  }
   if (kind.name === system.name) return new Argument('<id>', `The system's id, which is "${SYSTEM_ID}"`);
   return new Argument('<id>', `The ${kind.name}'s id`);
 }

@@ -28,7 +28,7 @@ export async function runCommand(
   const client = createClient(flags);
   const reply = await client.command(kind.name, id, verb, input, { idempotencyKey: flags.idempotencyKey });
 
-  const isDeleted = (reply.entity as Row).state === 'deleted';
+  const isDeleted = (reply.entity as Row).state === 'deleted' || verb === kind.erasure?.retention?.verb;
   // A deleted entity can't be queried, so the wait is for its kind's list, with no retries.
   if (isDeleted) await waitForKindInViews(client, kind, { retryMs: 0 });
   else await waitForEntityInViews(client, kind, id);

@@ -103,6 +103,14 @@ const PROJECT_VERBS: VerbsByName = {
   },
 };
 
+const RETENTION_VERBS: VerbsByName = {
+  set: {
+    addOptions: (command) =>
+      command.option('--yes', 'Set the rule without asking, even if it erases something at once'),
+    run: async (...args) => (await import('../storage/set-retention.js')).setRetention(...args),
+  },
+};
+
 /**
  * The CLI's verbs that do more than make one API call, by kind and then by verb.
  * Each imports its code only when it runs, so that the CLI starts quickly.
@@ -116,6 +124,7 @@ export const SPECIAL_VERBS: Record<string, VerbsByName> = {
   schedule: SCHEDULE_VERBS,
   blueprint: BLUEPRINT_VERBS,
   board: BOARD_VERBS,
+  retention: RETENTION_VERBS,
 };
 
 function addNoWaitOption(command: Command): Command {

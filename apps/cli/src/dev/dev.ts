@@ -17,6 +17,7 @@ import { clearConflictingSettings, workerEnvironmentOf, type ModelFlags } from '
 import { startNatsServer, type NatsServer } from './nats-server.js';
 import { ensureFreePort } from './ports.js';
 import { scrubAndCloseViews } from './scrub-views.js';
+import { keepVacuuming } from './vacuum-views.js';
 
 /** Open turns and calls get at most this long to finish, so that Ctrl-C ends `dev` promptly. */
 const MAX_GRACE_MS = 2000;
@@ -79,6 +80,7 @@ export async function runDev(flags: DevFlags): Promise<void> {
     await waitUntilReady(host, signal);
     if (!url || signal.aborted) return;
 
+    if (embeddedDatabase) keepVacuuming(embeddedDatabase, signal);
     const needsTokens = config.access === 'tokens';
     if (needsTokens) printNote('access settings are in the environment, so callers need a token');
     await clearConflictingSettings(url, config.worker.pool, needsTokens ? workerToken : undefined, flags);
@@ -131,6 +133,7 @@ function createHost(
     port: flags.port,
     drainMs: 0,
     dataDir: nats ? dataDir : undefined,
+    archiveDir: config.archiveDir ?? join(dataDir, 'archive'),
   };
   const logDestination = flags.json ? process.stderr : { write: printLogLineAsNote };
   return new Host(devConfig, logDestination);

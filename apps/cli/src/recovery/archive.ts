@@ -1,10 +1,9 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOG_SUBJECT_PREFIX, messageOf, WakelineError } from '@wakeline/domain';
-import { sha256, type Entry } from '@wakeline/log';
+import { compress, decompress, parseEntries, serializeEntries, sha256, type Entry } from '@wakeline/log';
 import { readJsonFile, writeFileAtomically } from '../files.js';
 import { Manifest, MANIFEST_FILE, type Segment } from './manifest.js';
-import { compress, decompress, parseEntries, serializeEntries } from './segment.js';
 import { erasableKindOf, isTombstoneEntry } from './tombstones.js';
 
 const ENTRIES_PER_BATCH = 1000;

@@ -8,6 +8,7 @@ import {
   JetStreamBlobStore,
   readRestoreStatus,
   sha256,
+  TARGET_SEGMENT_BYTES,
   type Entry,
   type Log,
 } from '@wakeline/log';
@@ -19,7 +20,6 @@ import { assertLogExtendsBackup } from './extends-backup.js';
 import { MANIFEST_FILE } from './manifest.js';
 import { openLog, retryWhileWaiting, type LogFlags } from './open-log.js';
 import { continuesCommand } from './same-command.js';
-import { TARGET_SEGMENT_BYTES } from './segment.js';
 import { erasableKindOf, TombstoneIndex } from './tombstones.js';
 
 /** The manifest grows with the backup, so saving it after every segment would make a long backup quadratic. */

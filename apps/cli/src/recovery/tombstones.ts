@@ -1,5 +1,5 @@
 import { KINDS, type Kind } from '@wakeline/domain';
-import { isTombstone, logSubject, parseEntry, type Entry, type Log } from '@wakeline/log';
+import { logSubject, tombstoneIn, type Entry, type Log } from '@wakeline/log';
 
 /** The kinds whose entities can be deleted, such as `conversation`. */
 const ERASABLE_KINDS = KINDS.filter((kind: Kind) => kind.erasure).map(({ name }) => name);
@@ -50,8 +50,5 @@ export function erasableKindOf(subject: string): string | undefined {
 }
 
 export function isTombstoneEntry(entry: Entry): boolean {
-  const kind = erasableKindOf(entry.subject);
-  if (!kind) return false;
-  const event = parseEntry(entry)?.event;
-  return event !== undefined && isTombstone(kind, event);
+  return tombstoneIn(entry) !== undefined;
 }

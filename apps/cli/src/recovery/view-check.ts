@@ -46,7 +46,8 @@ interface EntityTable {
   keyPrefix: string;
   /** Brings `expectedDigestOf` up to date with the replay. */
   commitExpected?: () => Promise<void>;
-  expectedDigestOf: (key: string, entity: Entity) => string;
+  /** It gives undefined if the entity should have no row. */
+  expectedDigestOf: (key: string, entity: Entity) => string | undefined;
   describeRow: (key: string) => string;
 }
 
@@ -196,7 +197,8 @@ export class ViewCheck {
     const expected: ExpectedDigests = new Map();
     for (const [subject, { entity, fault }] of this.replay.entitiesBetween(afterSubject, throughSubject)) {
       const key = subject.slice(keyPrefix.length);
-      expected.set(key, entity && !fault ? table.expectedDigestOf(key, entity) : null);
+      const digest = entity && !fault ? table.expectedDigestOf(key, entity) : null;
+      if (digest !== undefined) expected.set(key, digest);
     }
     return expected;
   }

@@ -11,6 +11,7 @@ import { Badge } from '../ui/badge.js';
 import { CommandButton } from '../ui/buttons.js';
 import { Callout, ErrorCallout } from '../ui/callout.js';
 import { Card } from '../ui/card.js';
+import { DeleteButton } from '../ui/delete-button.js';
 import { formatTime } from '../ui/format.js';
 import { PageHead } from '../ui/page-head.js';
 import { toneOf } from '../ui/tone.js';
@@ -32,6 +33,7 @@ export function AgentPage({ id }: { id: string }): ReactNode {
       <PageHead title={id} parent={{ name: 'Fleet', path: '' }} afterTitle={badge}>
         {agent && !agent.retired && <OrderButtons agents={[agent]} />}
         {agent && <RetireButton agent={agent} />}
+        {agent?.retired && <DeleteButton kind="agent" />}
       </PageHead>
       <WhenLoaded query={query}>{(loadedAgent) => <AgentDetails agent={loadedAgent} />}</WhenLoaded>
       {/* An agent that calls models with a token need not be registered, and the Spend page links to it all the same. */}

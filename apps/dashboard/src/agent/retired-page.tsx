@@ -17,7 +17,7 @@ import { WhenLoaded } from '../ui/when-loaded.js';
 
 const INITIAL_ROW_COUNT = 50;
 /** The events that add an agent to this list, or take it off. */
-const RETIREMENT_EVENT_TYPES = /\.(retired|reregistered)\./;
+const RETIREMENT_EVENT_TYPES = /\.(retired|reregistered|deleted)\./;
 
 /** Lists the agents that have been retired, which the fleet page leaves out. */
 export function RetiredAgentsPage(): ReactNode {

@@ -112,8 +112,9 @@ export class LiveQuery<T> {
     this.minPosition = position;
     if (isErasure) this.mustDiscardData = true;
 
-    // Erased text must leave the screen at once.
-    const isThrottled = !isErasure && (this.watch.isCostly === true || BUSY_KINDS.includes(entity.kind));
+    // Erased text must leave the screen at once. A call has no text, and a rule may erase hundreds in a second.
+    const hasErasedText = isErasure && entity.kind !== 'call';
+    const isThrottled = !hasErasedText && (this.watch.isCostly === true || BUSY_KINDS.includes(entity.kind));
     if (isThrottled) this.requestThrottledRead();
     else this.requestRead();
   }

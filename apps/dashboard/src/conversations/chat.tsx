@@ -10,7 +10,7 @@ import { downloadFile } from '../ui/download.js';
 import { formatCount } from '../ui/format.js';
 import { WhenLoaded } from '../ui/when-loaded.js';
 import { Composer } from './composer.js';
-import { DeleteButton } from './delete-button.js';
+import { DeleteButton } from '../ui/delete-button.js';
 import { useDisplayNames, type DisplayNames } from './display-names.js';
 import { Transcript } from './transcript.js';
 

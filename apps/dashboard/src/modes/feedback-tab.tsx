@@ -3,7 +3,7 @@ import type { FeedbackSummary } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import { useEntityList } from '../api/use-entity-list.js';
 import { useLiveQuery } from '../api/use-live-query.js';
-import { DeleteButton } from '../conversations/delete-button.js';
+import { DeleteButton } from '../ui/delete-button.js';
 import { ListDetailLayout } from '../conversations/list-detail-layout.js';
 import { NoWorkersWarning } from '../pools/no-workers-warning.js';
 import { usePastTime } from '../routing/moment.js';

@@ -5,7 +5,7 @@ import { createId } from '../api/create-id.js';
 import { useCallerName } from '../api/session.js';
 import { useEntityList } from '../api/use-entity-list.js';
 import { useLiveQuery } from '../api/use-live-query.js';
-import { DeleteButton } from '../conversations/delete-button.js';
+import { DeleteButton } from '../ui/delete-button.js';
 import { ListDetailLayout } from '../conversations/list-detail-layout.js';
 import { Markdown } from '../conversations/markdown.js';
 import { WritingTaskProgress } from '../conversations/streaming-reply.js';

@@ -5,7 +5,7 @@ import { createId } from '../api/create-id.js';
 import { useEntityList } from '../api/use-entity-list.js';
 import { useLiveQuery } from '../api/use-live-query.js';
 import { HistoryCard } from '../audit/entity-cards.js';
-import { DeleteButton } from '../conversations/delete-button.js';
+import { DeleteButton } from '../ui/delete-button.js';
 import { ListDetailLayout } from '../conversations/list-detail-layout.js';
 import { DraftForm } from '../drafts/draft-form.js';
 import { useFormDraft } from '../drafts/use-form-draft.js';

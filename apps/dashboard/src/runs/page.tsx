@@ -8,6 +8,7 @@ import { AsyncButton, CommandButton } from '../ui/buttons.js';
 import { describeCaller } from '../ui/caller.js';
 import { Callout } from '../ui/callout.js';
 import { Card } from '../ui/card.js';
+import { DeleteButton } from '../ui/delete-button.js';
 import { downloadFile } from '../ui/download.js';
 import { formatTime } from '../ui/format.js';
 import { IfPermitted } from '../ui/if-permitted.js';
@@ -48,6 +49,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
           </IfPermitted>
         )}
         {record?.run.outcome === null && <CancelButton run={record.run} />}
+        {record?.run.outcome && <DeleteButton kind="run" />}
       </PageHead>
       <WhenLoaded query={query}>{(loadedRecord) => <RunDetails record={loadedRecord} />}</WhenLoaded>
     </>

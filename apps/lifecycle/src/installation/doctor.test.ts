@@ -15,7 +15,10 @@ const stream = { config, state: { bytes: 10 }, cluster: { replicas: [{ name: 'n2
 const varz = (sync_always, storage) => ({
   jetstream: { config: { sync_always, max_storage: 100 }, stats: { storage } },
 });
+const usage = { stores: { log: 3 * 2 ** 20, blobs: 0 }, bytesPerDay: null, daysLeft: null, kinds: [], views: [] };
 const sound = {
+  usage,
+  retention: { rules: [], failures: new Map() },
   version: '2.15.1',
   stream,
   varz: varz(true, 10),
@@ -51,6 +54,8 @@ it.each([
   [{ entityFindings: board.diagnose(faultyBoard, 0) }, 'board app', 'problem'],
   [{ entityFindings: board.diagnose(unservedBoard, 0) }, 'board app', 'warning'],
   [{ entityFindings: system.diagnose({ workersHeld: true }) }, 'workers', 'warning'],
+  [{ usage: { ...usage, bytesPerDay: 1e9, daysLeft: 13 } }, 'space', 'warning'],
+  [{ retention: { rules: [], failures: new Map([['run', 'the folder is full']]) } }, 'retention', 'warning'],
   [{ open: true }, 'access', 'warning'],
 ])('reports %j, with a remedy', (facts, check, status) => {
   expect(flagged(facts)).toEqual([{ check, status, detail: expect.any(String), remedy: expect.any(String) }]);
@@ -58,4 +63,25 @@ it.each([
 
 it("warns about what it can't see, and doesn't call it healthy", () => {
   expect(flagged({ varz: undefined }).map(({ check }) => check)).toEqual(['fsync', 'disk']);
+});
+
+it('says what uses the space, how long the room lasts, and what the rules erase', () => {
+  const kinds = [
+    { kind: 'run', bytes: 300 },
+    { kind: 'agent', bytes: 100 },
+  ];
+  const rules = [
+    { id: 'run', state: 'active', keep: '30d' },
+    { id: 'call', state: 'removed', keep: '1d' },
+  ];
+  const findings = diagnose({
+    ...sound,
+    usage: { ...usage, kinds, views: [{ bytes: 2048 }], bytesPerDay: 2 ** 30, daysLeft: 20.7 },
+    retention: { rules, failures: new Map() },
+  });
+  const detailOf = (name) => findings.find(({ check }) => check === name).detail;
+  expect(detailOf('space')).toBe(
+    'Log 3.0 MiB (run 75%, agent 25%), blobs 0 B, views 2.0 KiB. The stores grow by 1.0 GiB a day, which leaves 20 days',
+  );
+  expect(detailOf('retention')).toBe('Rules erase run after 30d');
 });

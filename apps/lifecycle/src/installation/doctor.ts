@@ -1,4 +1,5 @@
-import type { Finding, SetAsideSummary, ViewStatus } from '@wakeline/domain';
+import { describeGrowth, durationMsOf, durationTextOf, formatBytes } from '@wakeline/domain';
+import type { Finding, RetentionSummary, SetAsideSummary, StorageUsage, ViewStatus } from '@wakeline/domain';
 import { describeLoss, describeSetAside, LOSS_REMEDY, type LogInfo } from '@wakeline/log';
 import type { LossReport } from '../storage/loss-check.js';
 import type { Varz } from '../storage/nats-monitor.js';
@@ -7,6 +8,8 @@ import { setAsideOf, type ViewStatuses } from './view-statuses.js';
 const HIGH_LAG_EVENTS = 10_000;
 const STORE_WARNING_SHARE = 0.8;
 const STORE_PROBLEM_SHARE = 0.95;
+const FEW_DAYS_LEFT = 14;
+const MAX_NAMED_KINDS = 3;
 const LOW_DISK_BYTES = 256 * 1024 * 1024;
 
 /** Everything that `wakeline doctor` judges, as lifecycle has collected it. */
@@ -18,6 +21,9 @@ export interface InstallationFacts {
   check: LossReport;
   /** The disk of the data folder. Only `wakeline dev` has one. */
   disk?: { dir: string; freeBytes: number } | undefined;
+  usage: StorageUsage;
+  /** The retention rules, and by kind, why a rule's last sweep has failed. */
+  retention: { rules: RetentionSummary[]; failures: ReadonlyMap<string, string> };
   /** Why the log can't be written, and what to do. */
   unwritable?: string | undefined;
   /** What the kinds have found in their own entities. */
@@ -32,11 +38,8 @@ type CheckResult = Omit<Finding, 'check'>;
 const ok = (detail: string): CheckResult => ({ status: 'ok', detail });
 const warning = (detail: string, remedy: string): CheckResult => ({ status: 'warning', detail, remedy });
 const problem = (detail: string, remedy: string): CheckResult => ({ status: 'problem', detail, remedy });
+const MAKE_ROOM = 'Grow the disk and raise max_file_store, or erase old work with `wakeline retention set`';
 const SET_MONITOR_URL = "Set WAKELINE_NATS_MONITOR_URL on lifecycle to nats-server's monitoring port";
-
-function formatSize(bytes: number): string {
-  return bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
-}
 
 /** A service refuses to start on a server that is too old, so only the stream's setting can be wrong. */
 function checkServerVersion({ version, stream }: InstallationFacts): CheckResult {
@@ -69,17 +72,29 @@ function checkReplicas({ stream: { config, cluster } }: InstallationFacts): Chec
 function checkDisk({ varz, stream, disk: dataDisk, unwritable }: InstallationFacts): CheckResult {
   if (unwritable) return problem("The log can't be written", unwritable);
   if (dataDisk && dataDisk.freeBytes < LOW_DISK_BYTES) {
-    return warning(`The disk of ${dataDisk.dir} has only ${formatSize(dataDisk.freeBytes)} free`, 'Make room on it');
+    return warning(`The disk of ${dataDisk.dir} has only ${formatBytes(dataDisk.freeBytes)} free`, 'Make room on it');
   }
   const used = varz?.jetstream?.stats?.storage;
   const max = varz?.jetstream?.config?.max_storage;
   if (used === undefined || !max) {
-    return warning(`The log is ${formatSize(stream.state.bytes)}; the room left is unknown`, SET_MONITOR_URL);
+    return warning(`The log is ${formatBytes(stream.state.bytes)}; the room left is unknown`, SET_MONITOR_URL);
   }
-  const detail = `${formatSize(used)} used of the ${formatSize(max)} that JetStream may use`;
+  const detail = `${formatBytes(used)} used of the ${formatBytes(max)} that JetStream may use`;
   if (used < STORE_WARNING_SHARE * max) return ok(detail);
-  const remedy = 'Grow the disk, and raise max_file_store';
-  return used < STORE_PROBLEM_SHARE * max ? warning(detail, remedy) : problem(detail, remedy);
+  return used < STORE_PROBLEM_SHARE * max ? warning(detail, MAKE_ROOM) : problem(detail, MAKE_ROOM);
+}
+
+function checkSpace({ usage }: InstallationFacts): CheckResult {
+  const { stores, kinds, views, daysLeft } = usage;
+  const kindBytes = kinds.reduce((sum, { bytes }) => sum + bytes, 0);
+  const viewBytes = views.reduce((sum, { bytes }) => sum + bytes, 0);
+  const shares = kinds
+    .slice(0, MAX_NAMED_KINDS)
+    .map(({ kind, bytes }) => `${kind} ${Math.round((100 * bytes) / kindBytes)}%`);
+
+  const log = shares.length > 0 ? `${formatBytes(stores.log)} (${shares.join(', ')})` : formatBytes(stores.log);
+  const detail = `Log ${log}, blobs ${formatBytes(stores.blobs)}, views ${formatBytes(viewBytes)}. ${describeGrowth(usage)}`;
+  return daysLeft !== null && daysLeft < FEW_DAYS_LEFT ? warning(detail, MAKE_ROOM) : ok(detail);
 }
 
 function checkLostEvents({ check: { loss, checkedThrough }, stream }: InstallationFacts): CheckResult {
@@ -96,13 +111,20 @@ function checkSetAside(all: SetAsideSummary[]): CheckResult {
   return warning(`Since the restore, ${describeSetAside(all)}`, remedy);
 }
 
-function checkRetention({ stream: { config } }: InstallationFacts): CheckResult {
+function checkRetention({ stream: { config }, retention }: InstallationFacts): CheckResult {
   const limits = (['max_age', 'max_msgs', 'max_bytes', 'max_msgs_per_subject'] as const).filter(
     (name) => config[name] > 0,
   );
-  return limits.length > 0
-    ? problem(`The stream drops events, by ${limits.join(' and ')}`, 'Take that limit off the stream WAKELINE')
-    : ok('Events are kept for ever');
+  if (limits.length > 0) {
+    return problem(`The stream drops events, by ${limits.join(' and ')}`, 'Take that limit off the stream WAKELINE');
+  }
+
+  const failures = [...retention.failures].map(([kind, error]) => `The rule for ${kind} erases nothing: ${error}`);
+  if (failures.length > 0) return warning(failures.join('. '), 'Mend that cause, and the rule goes on by itself');
+
+  const activeRules = retention.rules.filter(({ state }) => state === 'active');
+  const terms = activeRules.map(({ id, keep }) => `${id} after ${durationTextOf(durationMsOf(keep))}`);
+  return ok(terms.length > 0 ? `Rules erase ${terms.join(', ')}` : 'Events are kept for ever');
 }
 
 function checkProgress({ lag, stall, unready, rebuild }: ViewStatus): CheckResult {
@@ -143,6 +165,7 @@ export function diagnose(facts: InstallationFacts): Finding[] {
     { check: 'fsync', ...checkFsync(facts) },
     { check: 'replicas', ...checkReplicas(facts) },
     { check: 'disk', ...checkDisk(facts) },
+    { check: 'space', ...checkSpace(facts) },
     { check: 'retention', ...checkRetention(facts) },
     { check: 'events', ...checkLostEvents(facts) },
     ...(tablesSetAside.length > 0 ? [{ check: 'set aside', ...checkSetAside(tablesSetAside) }] : []),

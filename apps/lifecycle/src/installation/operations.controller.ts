@@ -1,18 +1,18 @@
-import { statfs } from 'node:fs/promises';
 import { Controller, Inject } from '@nestjs/common';
-import { KINDS } from '@wakeline/domain';
+import { KINDS, RETENTION, type storageQuery, type StorageUsage } from '@wakeline/domain';
 import type { Finding, findingsQuery, identityQuery, Kind, viewQueries, ViewStatus } from '@wakeline/domain';
 import { Connection, Host, OnQuery, type RequestFor } from '@wakeline/service';
-import { diagnose, type InstallationFacts } from './doctor.js';
+import { diagnose } from './doctor.js';
 import { Kernel } from '../kernel.js';
 import { LossCheck } from '../storage/loss-check.js';
 import { NatsMonitor } from '../storage/nats-monitor.js';
 import { StorageGuard } from '../storage/storage-guard.js';
+import { UsageMonitor } from '../storage/usage-monitor.js';
 import { readViewStatuses, callView } from './views.js';
 
 /**
- * Answers the queries about the installation itself: who the caller is, the views' status and rebuilds, and the
- * findings of `wakeline doctor`. The findings work even while a view or its service is down.
+ * Answers the queries about the installation itself: who the caller is, the views' status and rebuilds, the use of
+ * the disks, and the findings of `wakeline doctor`. The findings work even while a view or its service is down.
  */
 @Controller()
 export class OperationsController {
@@ -23,6 +23,7 @@ export class OperationsController {
     @Inject(NatsMonitor) private readonly monitor: NatsMonitor,
     @Inject(StorageGuard) private readonly storageGuard: StorageGuard,
     @Inject(LossCheck) private readonly lossCheck: LossCheck,
+    @Inject(UsageMonitor) private readonly usage: UsageMonitor,
   ) {}
 
   @OnQuery('caller', 'get')
@@ -42,6 +43,12 @@ export class OperationsController {
     return callView(this.connection.nats, input.id, 'rebuild');
   }
 
+  @OnQuery('storage', 'get')
+  async storage({ input }: RequestFor<typeof storageQuery>): Promise<StorageUsage> {
+    await this.kernel.entities.checkPosition(input.minPosition);
+    return this.usage.read();
+  }
+
   @OnQuery('finding', 'list')
   async findings({ input }: RequestFor<typeof findingsQuery>): Promise<object> {
     await this.kernel.entities.checkPosition(input.minPosition);
@@ -51,13 +58,16 @@ export class OperationsController {
       await this.storageGuard.check();
       throw this.storageGuard.fault ?? error;
     });
-    const [stream, varz, entityFindings, views, check, disk] = await Promise.all([
+    const [stream, varz, entityFindings, views, check, disk, usage, rules] = await Promise.all([
       log.info(),
       this.monitor.varz(),
       Promise.all(KINDS.map((kind) => this.diagnoseEntities(kind))),
       readViewStatuses(nats),
       this.lossCheck.report(),
-      this.dataDisk(),
+      this.usage.dataDisk(),
+      this.usage.read(),
+      // A rule that can't be read is reported as a quarantined entity.
+      this.kernel.reader.loadAll(RETENTION).catch(() => []),
       this.storageGuard.check(),
     ]);
     const items = diagnose({
@@ -66,6 +76,8 @@ export class OperationsController {
       varz,
       check,
       disk,
+      usage,
+      retention: { rules, failures: this.kernel.retention.failures },
       unwritable: this.storageGuard.fault?.message,
       open: this.host.config.access === 'open',
       views,
@@ -80,12 +92,5 @@ export class OperationsController {
     const ids = await this.connection.log.idsOf(kind.name);
     const states = await Promise.all(ids.map((id) => this.kernel.reader.load(kind, id).catch(() => undefined)));
     return states.filter((state) => state !== undefined).flatMap((state) => kind.diagnose?.(state, Date.now()) ?? []);
-  }
-
-  private async dataDisk(): Promise<InstallationFacts['disk']> {
-    const { dataDir } = this.host.config;
-    if (!dataDir) return undefined;
-    const { bavail, bsize } = await statfs(dataDir);
-    return { dir: dataDir, freeBytes: bavail * bsize };
   }
 }

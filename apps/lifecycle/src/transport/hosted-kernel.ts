@@ -1,5 +1,6 @@
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { Storage } from '@wakeline/log';
+import { viewSubject } from '@wakeline/domain';
+import { ArchiveFolder, Storage } from '@wakeline/log';
 import { callServiceJson, Connection, Host, WATCHED_PREFIX } from '@wakeline/service';
 import type { Views } from '../environment.js';
 import { Kernel } from '../kernel.js';
@@ -22,6 +23,7 @@ export class HostedKernel extends Kernel implements OnApplicationBootstrap, OnMo
       storage,
       capacity,
       views: viewsOn(connection),
+      archive: host.config.archiveDir === undefined ? undefined : new ArchiveFolder(host.config.archiveDir),
       lastRestore: () => connection.gate.requireOpen(),
       isServing: () => connection.isOnline && !connection.gate.closedReason,
       logger: host.logger,
@@ -42,5 +44,7 @@ function viewsOn({ nats }: Connection): Views {
   return {
     ask: (service, subject, input) => callServiceJson(nats, service, subject, input),
     listWatched: (kind, query) => callServiceJson(nats, kind.view?.service ?? '', WATCHED_PREFIX + kind.name, query),
+    listFinished: (kind, query) =>
+      callServiceJson(nats, kind.view?.service ?? '', viewSubject(kind.plural, 'finished'), query),
   };
 }

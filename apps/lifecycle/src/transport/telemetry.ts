@@ -6,7 +6,13 @@ import type { Telemetry } from '../environment.js';
 export function telemetryOf(host: Host): Telemetry {
   const conflicts = host.counter('append_conflicts', 'Appends that lost a race, and were decided again');
   const expiredLeases = host.counter('leases_expired', 'Leases that ended because their holder fell silent');
-  return { countConflict: () => conflicts.inc(), countExpiredLease: () => expiredLeases.inc(), startAppendSpan };
+  const erasedByRule = host.counter('retention_erased', 'Entities that retention rules have deleted', ['kind']);
+  return {
+    countConflict: () => conflicts.inc(),
+    countExpiredLease: () => expiredLeases.inc(),
+    countErasedByRule: (kind, count) => erasedByRule.inc({ kind }, count),
+    startAppendSpan,
+  };
 }
 
 const startAppendSpan: Telemetry['startAppendSpan'] = ({ kind, subject, type }, parent) => {

@@ -97,7 +97,7 @@ export class Entities {
     const sizeBefore = isSnapshotDue ? 0 : (this.cache.info(subject)?.size ?? 0);
     this.cache.set(subject, entity, sizeBefore > LARGE_STATE_BYTES ? { size: sizeBefore + 2 * body.length } : {});
     this.validator.appended(position);
-    if (isSnapshotDue) void this.storage.snapshots.write(kind, id, entity);
+    if (isSnapshotDue) void this.storage.snapshots.write(kind, id, entity, body);
     return entity;
   }
 }

@@ -1,4 +1,4 @@
-import { findKind, readChange } from '@wakeline/domain';
+import { findKind, KINDS_WITH_RETENTION, readChange, viewSubject } from '@wakeline/domain';
 import type { Change, KindRef, DomainReader, StoredChange } from '@wakeline/domain';
 import { logSubject, parseEntry, sha256, type Entry, type EventStore } from '@wakeline/log';
 import type { Environment } from '../environment.js';
@@ -13,6 +13,9 @@ const SHORT_HISTORY = 64;
 export function createReader(environment: Environment, entities: Entities, heartbeats: Heartbeats): DomainReader {
   const { storage, views } = environment;
   const wholeKinds = new WholeKinds(storage.events, entities);
+  // The view must first reach the log's end, so that its answer reflects every event that is stored by now.
+  const queryView: DomainReader['queryView'] = async (service, subject, input) =>
+    views.ask(service, subject, { ...input, minPosition: await storage.events.end() });
   return {
     async load<State>({ name }: KindRef<State>, id: string) {
       const entity = await entities.load(findKind(name), id);
@@ -24,11 +27,17 @@ export function createReader(environment: Environment, entities: Entities, heart
     history: (kind, id, after = 0) => readHistory(storage.events, kind, id, after),
     readBlobText: (kind, id, ref) => storage.blobs.getText(kind.name, id, ref),
     readDraft: (id, lease) => storage.drafts.read(id, lease),
-    // The view must first reach the log's end, so that its answer reflects every event that is stored by now.
-    queryView: async (service, subject, input) =>
-      views.ask(service, subject, { ...input, minPosition: await storage.events.end() }),
+    queryView,
     wasRestored: async () => (await environment.lastRestore()) !== undefined,
     reportedHealth: (kind, id, lease) => heartbeats.reportedHealth(kind.name, id, lease),
+    retention: {
+      kinds: KINDS_WITH_RETENTION,
+      canArchive: environment.archive !== undefined,
+      countFinished(name, untilMs) {
+        const { view, plural } = findKind(name);
+        return queryView(view?.service ?? 'lifecycle', viewSubject(plural, 'count-finished'), { untilMs });
+      },
+    },
     sha256,
     crypto,
   };
@@ -49,7 +58,7 @@ async function* readHistory<C extends Change>(
 }
 
 /** Reads a history one entry at a time, and switches to a consumer once the history turns out to be long. */
-async function* readEntries(events: EventStore, subject: string, after: number): AsyncGenerator<Entry> {
+export async function* readEntries(events: EventStore, subject: string, after: number): AsyncGenerator<Entry> {
   let count = 0;
   for await (const entry of events.walk(subject, after)) {
     yield entry;

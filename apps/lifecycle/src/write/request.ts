@@ -20,6 +20,9 @@ export const SWEEPER_ORIGIN: Origin = { authtype: 'system', authid: 'sweeper', v
 /** The origin of the commands that one entity sends to another. Histories show it under the name `courier`. */
 export const OUTBOX_ORIGIN: Origin = { ...SWEEPER_ORIGIN, authid: 'courier' };
 
+/** The origin of the deletes of retention rules. */
+export const RETENTION_ORIGIN: Origin = { ...SWEEPER_ORIGIN, authid: 'retention' };
+
 /** One command for the writer: from a caller, from the sweeper, or from another entity's outbox. */
 export interface CommandRequest {
   kind: Kind;

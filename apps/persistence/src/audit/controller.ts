@@ -1,7 +1,8 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { findKind, findQuery, readScopeOf, type auditTrailQuery, type entityEventsQuery } from '@wakeline/domain';
+import { findKind, findQuery, readScopeOf, viewSubject } from '@wakeline/domain';
+import type { auditTrailQuery, entityEventsQuery } from '@wakeline/domain';
 import { Log } from '@wakeline/log';
 import type { ViewRunner } from '@wakeline/projection';
 import {
@@ -14,6 +15,7 @@ import {
   PAST_QUERY_PREFIX,
   type RequestFor,
 } from '@wakeline/service';
+import { readEventsByKind } from './events-by-kind.js';
 import { readHistoryPage } from './history.js';
 import { entityAt, listAt, momentOf, type PastInput } from './past.js';
 import { auditProjection, type AuditTables } from './projection.js';
@@ -41,6 +43,11 @@ export class AuditController {
     const owner = headerOf(message, OWNER_HEADER);
     const isVisible = this.access.visibleTo(owner && (JSON.parse(owner) as string));
     return listAt(this.view, kind, query, { ...input, only: headerOf(message, ONLY_ID_HEADER), isVisible }, moment);
+  }
+
+  @MessagePattern(viewSubject(auditProjection.name, 'events-by-kind'))
+  async eventsByKind(): Promise<object> {
+    return { items: await this.view.read(undefined, readEventsByKind), next: null };
   }
 
   @OnQuery('event', 'list')

@@ -1,4 +1,5 @@
 import {
+  isDeleted,
   notFoundError,
   readChange,
   WakelineError,
@@ -123,7 +124,9 @@ export function entityAt(
   { position, nowMs }: Moment,
 ): Promise<object> {
   return view.read(position, async (db) => {
-    for await (const [, state] of foldAll(db, kind, position, { only: id })) return kind.summarize(state, nowMs);
+    for await (const [, state] of foldAll(db, kind, position, { only: id })) {
+      if (!isDeleted(kind, state)) return kind.summarize(state, nowMs);
+    }
     const blank = kind.initialState?.(id);
     if (blank) return kind.summarize(blank, nowMs);
     throw notFoundError(kind.name, `${id} at position ${position}`);
@@ -144,7 +147,7 @@ export function listAt(
     let stoppedAt: string | undefined;
     const after = fromIdCursor(input.cursor);
     for await (const [id, state] of foldAll(db, kind, position, input.only ? { only: input.only } : { after })) {
-      if (id <= after) continue;
+      if (id <= after || isDeleted(kind, state)) continue;
       const summary = kind.summarize(state, nowMs);
       const matches = query.matches?.(summary, input) ?? true;
       const isLate = performance.now() > deadline;

@@ -1,4 +1,4 @@
-import { AUDIT_DIGEST_SQL, auditRowOf, isTombstone, type AuditRow } from '@wakeline/log';
+import { AUDIT_DIGEST_SQL, auditRowOf, isTombstone, type AuditRow, type Link } from '@wakeline/log';
 import type { Projection, TableWriter } from '@wakeline/projection';
 import { sql, type Kysely } from 'kysely';
 
@@ -52,9 +52,7 @@ export const auditProjection: Projection<AuditTables> = {
     async apply(links) {
       await insertRows(tables, links.map(auditRowOf));
       const tombstones = links.filter(({ kind, event }) => isTombstone(kind, event));
-      for (const { kind, id, head } of tombstones) {
-        await tables.delete('events', sql`id = ${id} and kind = ${kind} and position < ${head.position}`);
-      }
+      if (tombstones.length > 0) await deleteRowsBefore(tables, tombstones);
     },
   }),
 
@@ -97,6 +95,18 @@ async function insertRows(tables: TableWriter<AuditTables>, rows: AuditRow[]): P
   // The final separator makes a last row that is empty, and the condition drops that row.
   const batch = sql`select ${sql.join(typed)} from (select ${sql.join(unnested)}) as batch where position <> ''`;
   await tables.insertFrom('events', batch);
+}
+
+/** One statement serves all tombstones, since a retention rule deletes hundreds of entities at once. */
+function deleteRowsBefore(tables: TableWriter<AuditTables>, tombstones: Link[]): Promise<void> {
+  const json = JSON.stringify(tombstones.map(({ kind, id, head }) => ({ kind, id, position: head.position })));
+  const positions = sql`
+    select earlier.position
+    from json_to_recordset(${json}::text::json) as tombstone (kind text, id text, position bigint),
+    lateral (
+      select position from ${tables.table('events')}
+      where id = tombstone.id and kind = tombstone.kind and position < tombstone.position offset 0) as earlier`;
+  return tables.delete('events', sql`position = any(array(${positions}))`);
 }
 
 /** The position of the first event that is later than a time, if there is one. */

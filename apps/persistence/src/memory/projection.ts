@@ -36,7 +36,7 @@ function columnsOf(record: MemoryRecord): Columns {
 /** The view of memories: a row for each, with its words and its embedding for search. */
 export const memoryProjection = entityProjection<MemoryRecord, Columns>({
   kind: memory,
-  version: 1,
+  version: 2,
   columns:
     'agent text not null, key text, run text, model text, vector text, created_ms bigint not null, words text not null',
   columnsOf,

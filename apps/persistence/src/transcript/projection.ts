@@ -17,7 +17,7 @@ export type TranscriptTables = EntityTables<Columns> & CollectionTables;
 
 const transcriptRows = entityProjection<TranscriptRecord, Columns>({
   kind: transcript,
-  version: 1,
+  version: 2,
   columns: 'owner text collate "C" not null, agent text, created_ms bigint not null',
   columnsOf: ({ owner, agent, createdAt, erasure }) => ({
     owner: erasure ? '' : toHashedKey(owner),

@@ -22,7 +22,7 @@ export class AgentQueries {
       if (owner !== undefined) {
         query = query.where((where) => where('owner', 'is', null).or('owner', '=', toHashedKey(owner)));
       }
-      if (!includeRetired) query = query.where('retired', '=', false);
+      query = includeRetired ? query.where('state', '<>', 'deleted') : query.where('retired', '=', false);
       if (states.length > 0) query = query.where('state', 'in', states);
       for (const tag of tags) {
         query = query.where('id', 'in', db.selectFrom('tags').select('id').where('tag', '=', tag));

@@ -1,4 +1,4 @@
-import { call, CONVERSATION_AGENT_NAME, hasGoneOut, unconfirmedOf, type CallRecord } from '@wakeline/domain';
+import { call, caveatsOf, CONVERSATION_AGENT_NAME, hasGoneOut, type CallRecord } from '@wakeline/domain';
 import { entityProjection, type EntityTables } from '@wakeline/projection';
 
 /** A user's text can hold what Postgres refuses, so `owner`, `model` and each of `labels` is a JSON string. */
@@ -11,6 +11,7 @@ interface Columns extends Record<'agent' | 'owner' | 'model' | 'run' | 'board' |
   agent_group: string;
   /** Whether only the owner may see the call by itself. */
   private: boolean;
+  /** It is `deleted` for a deleted call, which reports still count, and which lists leave out. */
   outcome: string | null;
   /** Whether the call has ended after its request went out. Reports count only these calls. */
   was_sent: boolean;
@@ -50,7 +51,7 @@ export const callProjection = entityProjection<CallRecord, Columns>({
 function columnsOf(record: CallRecord): Columns {
   const { agent = '', board = '', item = '', ending } = record;
   const isPrivate = record.source === 'conversation';
-  const unconfirmed = unconfirmedOf(record);
+  const { unconfirmed, isUnpriced } = caveatsOf(record);
   return {
     agent,
     agent_group: isPrivate ? CONVERSATION_AGENT_NAME : agent,
@@ -61,10 +62,10 @@ function columnsOf(record: CallRecord): Columns {
     item,
     labels: JSON.stringify(record.labels.map((label) => JSON.stringify(label))),
     private: isPrivate,
-    outcome: ending?.outcome ?? null,
+    outcome: record.erasure ? 'deleted' : (ending?.outcome ?? null),
     was_sent: ending !== null && hasGoneOut(record),
     estimated: ending?.estimated ?? false,
-    unpriced: !record.tariff && Boolean(ending?.cost.tokens),
+    unpriced: isUnpriced,
     started_ms: Date.parse(record.startedAt),
     nano_usd: ending?.cost.nanoUsd ?? 0,
     input_tokens: ending?.usage.inputTokens ?? 0,

@@ -33,7 +33,7 @@ export class CallQueries {
 
   list(input: z.output<typeof call.queries.list.input>, onlyOwner: string | undefined): Promise<Page<CallSummary>> {
     const { outcome, estimated, includeRefused } = input;
-    const hiddenOutcomes = includeRefused ? ['withdrawn'] : ['withdrawn', 'refused'];
+    const hiddenOutcomes = includeRefused ? ['deleted', 'withdrawn'] : ['deleted', 'withdrawn', 'refused'];
     return this.view.read(input.minPosition, (db) => {
       let calls = visibleTo(onlyOwner, selectCalls(db, input));
       if (estimated !== undefined) calls = calls.where('estimated', '=', estimated);

@@ -1,7 +1,13 @@
 import { Controller, Inject } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { querySubject, run, type RunCollection } from '@wakeline/domain';
-import { summarizerOf, readPageByTime, toHashedKey, readCollectionPage, type ViewRunner } from '@wakeline/projection';
+import { querySubject, run, type RunCollection, type RunRecord } from '@wakeline/domain';
+import {
+  summarizerOf,
+  readPageByTime,
+  toHashedKey,
+  readCollectionPage,
+  type EntityViewRunner,
+} from '@wakeline/projection';
 import { Host, OnQuery, type RequestFor } from '@wakeline/service';
 import { registerRunMetrics } from './metrics.js';
 import { runProjection, type RunTables } from './projection.js';
@@ -30,7 +36,7 @@ const FILTERS = [
 export class RunsController {
   constructor(
     @Inject(Host) host: Host,
-    @Inject(runProjection.name) private readonly view: ViewRunner<RunTables>,
+    @Inject(runProjection.name) private readonly view: EntityViewRunner<RunRecord, RunTables>,
   ) {
     registerRunMetrics(host, view);
   }
@@ -38,7 +44,7 @@ export class RunsController {
   @OnQuery(run.name, 'list')
   list({ input }: RequestFor<Queries['list']>): Promise<object> {
     return this.view.read(input.minPosition, (db) => {
-      let query = db.selectFrom('entities').select(['id', 'json']);
+      let query = db.selectFrom('entities').select(['id', 'json']).where('state', '<>', 'deleted');
       for (const column of FILTERS) {
         if (input[column] !== undefined) query = query.where(column, '=', input[column]);
       }
@@ -49,9 +55,10 @@ export class RunsController {
   }
 
   @MessagePattern(PARTS.map((part) => querySubject(run.name, part)))
-  parts({ input, action }: RequestFor<Queries[RunCollection]>): Promise<object> {
-    return this.view.read(input.minPosition, async (db) => {
-      await this.view.assertEntityIsReadable(run.name, input.id);
+  async parts({ input, action }: RequestFor<Queries[RunCollection]>): Promise<object> {
+    // This throws if the run is missing, deleted or quarantined.
+    await this.view.entity(input);
+    return this.view.read(input.minPosition, (db) => {
       const part = action.verb as RunCollection;
       const rows = db.selectFrom('parts').select(['key', 'json']).where('id', '=', input.id).where('part', '=', part);
       return readCollectionPage(db, rows, input, run.queries[part].output.shape.items.element);

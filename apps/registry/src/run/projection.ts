@@ -50,7 +50,7 @@ const runRows = entityProjection<RunRecord, Columns>({
     // `rcId` names the release or change that the run is part of.
     rc: toHashedKey(record.rcId),
     phase: record.phase,
-    state: runStateOf(record),
+    state: record.erasure ? 'deleted' : runStateOf(record),
     outcome: record.outcome,
     complete: record.complete,
     asking: questionOf(record) !== null,
@@ -67,6 +67,7 @@ const runRows = entityProjection<RunRecord, Columns>({
     ),
   ],
   tagsOf: () => [],
+  dropsErasedRows: true,
 });
 
 /**
@@ -77,7 +78,11 @@ export const runProjection = withCollections<EntityTables<Columns>, RunTables>(r
     'create table parts (id text collate "C", part text, key bigint, json text not null, primary key (id, part, key))',
   ],
   sqlViews: SQL_VIEWS,
-  apply: (tables, links) => tables.insert('parts', links.flatMap(partRows)),
+  async apply(tables, links) {
+    const deletedIds = links.filter(({ change }) => change.name === run.erasure.tombstone).map(({ id }) => id);
+    await tables.insert('parts', links.flatMap(partRows));
+    await tables.deleteRowsOf('parts', deletedIds);
+  },
 });
 
 function partRows({ id, change, event }: Link): RunTables['parts'][] {

@@ -35,7 +35,8 @@ export function inputFieldsOf(input: z.ZodType): InputField[] {
 }
 
 function jsonTypeOf(schema: JsonSchema): string {
-  // An option of the type `object` is a blob reference, which stands for a string.
+  if (schema.anyOf?.every(({ type }) => type === 'object')) return 'object';
+  // Beside a string, an option of the type `object` is a blob reference, which stands for a string.
   const nonTextOption = schema.anyOf?.find(({ type }) => type !== 'string' && type !== 'object');
   return String(nonTextOption?.type ?? schema.type ?? 'string');
 }

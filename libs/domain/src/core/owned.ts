@@ -2,7 +2,7 @@
 // has a pool of workers that does its writing tasks, and can be erased.
 import { z } from 'zod';
 import { emit, refuse, unchanged, type Change, type DecisionContext, type Decision, type Refusal } from './decision.js';
-import { ERASED_EVENT, type Erasure, type ErasureStatus } from './erasure.js';
+import { ERASED_EVENT, refuseErasedId, type Erasure, type ErasureStatus } from './erasure.js';
 import { entityIdOf, type CloudEvent } from './event.js';
 import { DEFAULT_POOL, Id } from './ids.js';
 import { PageInput } from './query.js';
@@ -67,7 +67,7 @@ export function decideCreateAgain(
   _input: unknown,
   context: CreationContext,
 ): Decision {
-  if (erasure) return refuse('deleted', `${id} was deleted, and its id is never used again`);
+  if (erasure) return refuseErasedId(id);
   const isRetry = owner === context.caller && fingerprint === creationStampOf(context).fingerprint;
   return isRetry ? unchanged : refuse('exists', `The id ${id} is taken; use another`);
 }

@@ -25,8 +25,24 @@ export interface DomainReader {
   wasRestored(): Promise<boolean>;
   /** The health that a lease's holder reported in its last heartbeat, or undefined if this replica doesn't know. */
   reportedHealth(kind: KindRef, id: string, lease: { id: string; at: string }): boolean | undefined;
+  retention: RetentionSupport;
   sha256(text: string): string;
   crypto: WebCrypto;
+}
+
+/** What retention rules can do in this installation. */
+export interface RetentionSupport {
+  /** The kinds that a rule can be set for. The entities of a private kind have an owner. */
+  kinds: readonly { name: string; isPrivate: boolean }[];
+  /** Whether lifecycle has a folder for archives. */
+  canArchive: boolean;
+  /** Counts the entities of a kind that finished at or before a time, and their events. */
+  countFinished(kind: string, untilMs: number): Promise<FinishedCount>;
+}
+
+export interface FinishedCount {
+  entities: number;
+  events: number;
 }
 
 /**

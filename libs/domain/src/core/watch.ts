@@ -1,4 +1,4 @@
-import type { Kind } from './kind.js';
+import { isDeleted, type Kind } from './kind.js';
 import type { Lease } from './lease.js';
 
 /**
@@ -12,6 +12,20 @@ export interface SweeperWatch {
 }
 
 export type WatchedLease = Pick<Lease, 'id' | 'ttlMs' | 'via'>;
+
+/** An entity that a retention rule can erase once it is old enough. */
+export interface FinishedEntity {
+  id: string;
+  finishedMs: number;
+}
+
+/** Asks a kind's view for the entities that finished at or before a time, in the order of that time and then of id. */
+export interface FinishedQuery {
+  untilMs: number;
+  /** The last entity of the previous page. */
+  after?: FinishedEntity | undefined;
+  limit: number;
+}
 
 export function sweeperWatchOf<State>(kind: Kind<State>, state: State): SweeperWatch {
   const lease = kind.lease?.of(state);
@@ -29,4 +43,15 @@ function earliestDueMs<State>(kind: Kind<State>, state: State): number | null {
   const outboxItems = kind.outbox?.pendingItems(state) ?? [];
   const dueTimesMs = [...timers, ...outboxItems].map(({ dueMs }) => dueMs);
   return dueTimesMs.length > 0 ? Math.min(...dueTimesMs) : null;
+}
+
+/**
+ * The time from which a retention rule counts an entity's age, or null if no rule may erase the entity now. An entity
+ * that has a lease or pending work has not finished, whatever its kind says.
+ */
+export function finishedMsOf<State>(kind: Kind<State>, state: State): number | null {
+  const finishedAt = isDeleted(kind, state) ? null : kind.erasure?.retention?.finishedAt(state);
+  if (!finishedAt) return null;
+  const { dueMs, lease } = sweeperWatchOf(kind, state);
+  return dueMs === null && lease === null ? Date.parse(finishedAt) : null;
 }

@@ -13,6 +13,7 @@ export { memory } from './memory/kind.js';
 export { persona } from './persona/kind.js';
 export { price } from './price/kind.js';
 export { project } from './project/kind.js';
+export { retention } from './retention/kind.js';
 export { run } from './run/kind.js';
 export { schedule } from './schedule/kind.js';
 export { settings } from './settings/kind.js';

@@ -24,6 +24,9 @@ export function querySubject(kind: string, verb: string): string {
 }
 
 /** The subject of an internal request to the service that keeps a view. */
-export function viewSubject(view: string, verb: 'get' | 'rebuild' | 'digests'): string {
+export function viewSubject(view: string, verb: ViewVerb): string {
   return `${INTERNAL_SUBJECT_PREFIX}view.${view}.${verb}`;
 }
+
+/** What lifecycle and `wakeline verify` can ask of a view. */
+type ViewVerb = 'get' | 'rebuild' | 'digests' | 'size' | 'finished' | 'count-finished' | 'events-by-kind';

@@ -95,14 +95,16 @@ export class LogTail {
     this.recent.add(entries);
 
     const matchedFilters = new Set([WHOLE_LOG]);
+    const deletedSubjects = new Set<string>();
     for (const entry of entries) {
       matchedFilters.add(entry.subject);
       matchedFilters.add(filterOf({ kind: entityOf(entry.subject)?.kind }));
-      if (isTombstoned(entry)) {
-        // A reader that comes after an erasure must not get the erased events from memory.
-        this.recent.dropErasable(entry.subject);
-        this.backlog.clear();
-      }
+      if (isTombstoned(entry)) deletedSubjects.add(entry.subject);
+    }
+    if (deletedSubjects.size > 0) {
+      // A reader that comes after an erasure must not get the erased events from memory.
+      this.recent.dropErasable(deletedSubjects);
+      this.backlog.clear();
     }
     this.wake(matchedFilters, endBeforeBatch);
   }

@@ -27,11 +27,11 @@ export class RecentEntries {
   }
 
   /**
-   * Drops a deleted entity's events from before its tombstone, so that a reader gets only what the log still has. All
+   * Drops deleted entities' events from before their tombstones, so that a reader gets only what the log still has. All
    * older entries are dropped too, because the range in memory must have no holes.
    */
-  dropErasable(subject: string): void {
-    const last = this.entries.findLast((entry) => entry.subject === subject && !isTombstoned(entry));
+  dropErasable(subjects: ReadonlySet<string>): void {
+    const last = this.entries.findLast((entry) => subjects.has(entry.subject) && !isTombstoned(entry));
     if (last) this.dropWhile(({ position }) => position <= last.position);
   }
 

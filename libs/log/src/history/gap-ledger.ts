@@ -1,12 +1,17 @@
-import { eventType, KINDS, system, type Kind } from '@wakeline/domain';
-import { bodyIncludes, logSubject, parseEntry, type Entry } from '../entry.js';
+import { KINDS, system } from '@wakeline/domain';
+import { isTombstoned, logSubject, tombstoneIn, type Entry } from '../entry.js';
 import type { Log } from '../jetstream/log.js';
 import { SystemChain } from './system-events.js';
 
-/** For each kind that can be erased: how its subjects begin, and the type of its tombstone event. */
-const ERASABLE_KINDS = KINDS.flatMap(({ name, erasure }: Kind) =>
-  erasure ? [{ subjectPrefix: logSubject(name, ''), tombstoneType: eventType(name, erasure.tombstone) }] : [],
-);
+const ERASABLE_SUBJECT_PREFIXES = KINDS.filter(({ erasure }) => erasure).map(({ name }) => logSubject(name, ''));
+/**
+ * The events of no more entities than this are counted at once, which bounds the memory of a check. The oldest entities
+ * are counted, and those are what a retention rule erases. If any other entity is erased while the log is read, its
+ * tombstone may explain a gap that it did not leave, until the next check.
+ */
+const MAX_COUNTED_ENTITIES = 250_000;
+/** Beyond this many gaps, the last gap grows to take in the later ones. */
+const MAX_LISTED_GAPS = 10_000;
 
 export type PositionRange = readonly [first: number, last: number];
 
@@ -27,7 +32,7 @@ export interface Loss {
 export class GapLedger {
   private gaps: PositionRange[] = [];
   private unexplainedCount = 0;
-  /** By the subject of each entity that can be erased, how many of its events were read. */
+  /** By the subject of each entity that can be erased and is not deleted, how many of its events were read. */
   private readonly eventCounts = new Map<string, number>();
   private readonly systemChain = new SystemChain();
 
@@ -75,23 +80,28 @@ export class GapLedger {
 
   private addGapThrough(position: number): void {
     if (position <= this.position) return;
-    this.gaps.push([this.position + 1, position]);
+    const lastGap = this.gaps.length >= MAX_LISTED_GAPS ? this.gaps.pop() : undefined;
+    this.gaps.push([lastGap?.[0] ?? this.position + 1, position]);
     this.unexplainedCount += position - this.position;
     this.position = position;
   }
 
   /** A tombstone's revision says how many events came before it. Any of them that were not read were erased. */
   private accountForErasure(entry: Entry): void {
-    const kind = ERASABLE_KINDS.find(({ subjectPrefix }) => entry.subject.startsWith(subjectPrefix));
-    if (!kind) return;
+    const { subject } = entry;
+    if (!ERASABLE_SUBJECT_PREFIXES.some((prefix) => subject.startsWith(prefix))) return;
 
-    const readCount = this.eventCounts.get(entry.subject) ?? 0;
-    const event = bodyIncludes(entry, kind.tombstoneType) ? parseEntry(entry)?.event : undefined;
-    if (event?.type === kind.tombstoneType) this.explain(event.revision - 1 - readCount);
-
-    // A new key is copied, because the subject is a slice of a string that would keep a whole buffer alive.
-    const key = readCount > 0 ? entry.subject : Buffer.from(entry.subject).toString();
-    this.eventCounts.set(key, readCount + 1);
+    const readCount = this.eventCounts.get(subject) ?? 0;
+    if (isTombstoned(entry)) {
+      const tombstone = tombstoneIn(entry);
+      if (tombstone) this.explain(tombstone.revision - 1 - readCount);
+      this.eventCounts.delete(subject);
+    } else if (readCount > 0) {
+      this.eventCounts.set(subject, readCount + 1);
+    } else if (this.eventCounts.size < MAX_COUNTED_ENTITIES) {
+      // A new key is copied, because the subject is a slice of a string that would keep a whole buffer alive.
+      this.eventCounts.set(Buffer.from(subject).toString(), 1);
+    }
   }
 
   private accountForSystemEvent(entry: Entry): void {

@@ -226,6 +226,11 @@ export class Log extends EventStore {
     if (await this.at(position)) await this.manager.streams.deleteMessage(LOG_STREAM, position, true);
   }
 
+  async purge(subject: string, before: number): Promise<void> {
+    // To NATS, a sequence of 0 means no limit.
+    if (before > 1) await this.manager.streams.purge(LOG_STREAM, { filter: subject, seq: before });
+  }
+
   /**
    * Limits how many reads run at once. Each answer may be 512 KiB, and NATS drops a connection that has too much data
    * waiting for it.

@@ -4,7 +4,7 @@ import { logUnavailableError, ignoreMissingStream, writeErrorOf } from '../error
 import type { JetStreamAccess } from './access.js';
 import { LOG_STREAM } from './stream.js';
 
-const RESERVE_STREAM = 'WAKELINE_RESERVE';
+export const RESERVE_STREAM = 'WAKELINE_RESERVE';
 const SUBJECT_PREFIX = 'wakeline.internal.reserve.';
 /**
  * The key in the log's metadata that marks the store as full. Every service can read it, and a change to the stream

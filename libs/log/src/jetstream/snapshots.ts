@@ -9,7 +9,7 @@ import type { Log } from './log.js';
 
 export const SNAPSHOT_BUCKET = 'WAKELINE_SNAPSHOTS';
 /** The stream that NATS keeps the bucket in, and how the subjects of its keys begin. */
-const BUCKET_STREAM = `KV_${SNAPSHOT_BUCKET}`;
+export const SNAPSHOT_STREAM = `KV_${SNAPSHOT_BUCKET}`;
 const KEY_SUBJECT_PREFIX = `$KV.${SNAPSHOT_BUCKET}.`;
 
 const HASH_CHARS = 64;
@@ -39,19 +39,19 @@ export class JetStreamSnapshotStore extends SnapshotStore {
     });
   }
 
-  async write(kind: Kind, id: string, entity: Entity): Promise<void> {
-    await this.withBucket(async (bucket) => bucket.put(keyOf(kind, id), await this.encode(kind, entity)));
+  async write(kind: Kind, id: string, entity: Entity, lastBody?: Uint8Array): Promise<void> {
+    await this.withBucket(async (bucket) => bucket.put(keyOf(kind, id), await this.encode(kind, entity, lastBody)));
   }
 
   async drop(kind: Kind, id: string): Promise<void> {
     const filter = `${KEY_SUBJECT_PREFIX}${kind.name}.${id}.*`;
-    await this.withBucket(() => this.log.manager.streams.purge(BUCKET_STREAM, { filter }));
+    await this.withBucket(() => this.log.manager.streams.purge(SNAPSHOT_STREAM, { filter }));
   }
 
   /** Writes many snapshots, for a restore. They go in groups, since each single write would cost a sync of the disk. */
   async writeAll(snapshots: readonly (readonly [kind: Kind, id: string, entity: Entity])[]): Promise<void> {
     const appender = new Appender(this.log.nats, GROUP_TIMEOUT_MS);
-    await this.withBucket(() => this.log.manager.streams.update(BUCKET_STREAM, { allow_atomic: true }));
+    await this.withBucket(() => this.log.manager.streams.update(SNAPSHOT_STREAM, { allow_atomic: true }));
 
     for (let start = 0; start < snapshots.length; start += MAX_GROUP_SNAPSHOTS) {
       const group = snapshots.slice(start, start + MAX_GROUP_SNAPSHOTS);
@@ -66,11 +66,12 @@ export class JetStreamSnapshotStore extends SnapshotStore {
   }
 
   /** An encrypted snapshot begins with the position of the entity's last event, from which its key is derived. */
-  private async encode(kind: Kind, entity: Entity): Promise<string> {
+  private async encode(kind: Kind, entity: Entity, lastBody?: Uint8Array): Promise<string> {
     let text = JSON.stringify(entity);
     if (kind.erasure) {
-      const keyEntry = await this.log.at(entity.head.position);
-      text = keyEntry ? `${keyEntry.position} ${encryptSnapshot(text, keyEntry)}` : '';
+      const { position } = entity.head;
+      const keyEntry = lastBody ? { body: lastBody } : await this.log.at(position);
+      text = keyEntry ? `${position} ${encryptSnapshot(text, keyEntry)}` : '';
     }
     return sha256(text) + text;
   }

@@ -1,5 +1,5 @@
 import { BlobStore } from '../blob-store.js';
-import { isBlobOf } from '../entities/blob-refs.js';
+import { blobsOwnedBy, isBlobOf } from '../entities/blob-refs.js';
 
 /**
  * Blobs in memory, for tests and the simulator. No garbage collector runs here, so a blob has no age, and stays until
@@ -37,5 +37,9 @@ export class MemoryBlobStore extends BlobStore {
     for (const name of this.blobs.keys()) {
       if (isBlobOf(kind, id, name)) this.blobs.delete(name);
     }
+  }
+
+  async dropAllOf(kind: string, ids: readonly string[]): Promise<void> {
+    for (const name of blobsOwnedBy(kind, ids, this.names())) await this.drop(name);
   }
 }

@@ -78,6 +78,11 @@ export class MemoryEventStore extends EventStore {
     if (history.length === 0) this.bySubject.delete(entry.subject);
   }
 
+  async purge(subject: string, before: number): Promise<void> {
+    const earlier = this.bySubject.get(subject)?.filter(({ position }) => position < before) ?? [];
+    await Promise.all(earlier.map(({ position }) => this.remove(position)));
+  }
+
   private findAfter(position: number, filter: string): Entry | undefined {
     if (!hasWildcard(filter)) {
       const history = this.bySubject.get(filter) ?? [];

@@ -1,4 +1,4 @@
-import { LIMITS, sweeperWatchOf, type Kind } from '@wakeline/domain';
+import { finishedMsOf, LIMITS, sweeperWatchOf, type Kind } from '@wakeline/domain';
 import { sha256, type Link } from '@wakeline/log';
 import type { KindProjection, RowCache, TransactionWork } from '../projection.js';
 import type { RowWriter } from '../schema/table-writer.js';
@@ -14,6 +14,8 @@ interface EntityRow {
   due_ms: number | null;
   /** The entity's current lease, as JSON. */
   lease: string | null;
+  /** When the entity finished. Only a kind that retention rules can erase has this column. */
+  finished_ms?: number | null;
   /** The folded state. */
   json: string;
 }
@@ -34,6 +36,8 @@ export interface EntityViewDefinition<State, Columns> {
   columnsOf(state: State): Columns;
   indexes: readonly string[];
   tagsOf(state: State): string[];
+  /** Set if no query needs the row of an entity that has been erased. The row is then deleted. */
+  dropsErasedRows?: true;
   /**
    * For a view with more tables, whose rows follow from how each event changes the state. It is called once a
    * transaction.
@@ -51,18 +55,21 @@ export interface StateObserver<State> {
 export function entityProjection<State, Columns extends object>(
   view: EntityViewDefinition<State, Columns>,
 ): KindProjection<EntityTables<Columns>> {
+  const hasRetention = view.kind.erasure?.retention !== undefined;
+  const columns = hasRetention ? `finished_ms bigint, ${view.columns}` : view.columns;
   const projection: KindProjection<EntityTables> = {
     name: view.kind.plural,
     version: `${view.version}.${view.kind.foldVersion}`,
     kinds: [view.kind.name],
     tables: [
-      `create table entities (id text collate "C" primary key, due_ms bigint, lease text, json text not null, ${view.columns})`,
+      `create table entities (id text collate "C" primary key, due_ms bigint, lease text, json text not null, ${columns})`,
       'create table tags (tag text collate "C", id text collate "C", primary key (id, tag))',
     ],
     indexes: [
       'create index on entities (id) where lease is not null',
       'create index on entities (due_ms) where due_ms is not null',
       'create index on tags (tag, id)',
+      ...(hasRetention ? ['create index on entities (finished_ms, id) where finished_ms is not null'] : []),
       ...view.indexes,
       'analyze entities, tags',
     ],
@@ -137,13 +144,20 @@ class EntityTransaction<State> implements TransactionWork {
   }
 
   private async writeEntities(entities: [id: string, state: State][]): Promise<void> {
+    const { kind, dropsErasedRows } = this.view;
     const rows: EntityRow[] = [];
+    const erasedIds: string[] = [];
     for (const [id, state] of entities) {
+      if (dropsErasedRows && kind.erasure?.statusOf(state) === 'done') {
+        erasedIds.push(id);
+        continue;
+      }
       const row = this.rowOf(id, state);
       this.cache.set(id, state as State & object, { size: row.json.length });
       rows.push(row);
     }
     await this.tables.insert('entities', rows, 'id');
+    await this.tables.deleteRowsOf('entities', erasedIds);
   }
 
   private async writeChangedTags(entities: [id: string, state: State][]): Promise<void> {
@@ -161,11 +175,13 @@ class EntityTransaction<State> implements TransactionWork {
   }
 
   private rowOf(id: string, state: State): EntityRow {
-    const { dueMs, lease } = sweeperWatchOf(this.view.kind, state);
+    const { kind } = this.view;
+    const { dueMs, lease } = sweeperWatchOf(kind, state);
     return {
       id,
       due_ms: dueMs,
       lease: lease && JSON.stringify(lease),
+      ...(kind.erasure?.retention && { finished_ms: finishedMsOf(kind, state) }),
       json: JSON.stringify(state),
       ...this.view.columnsOf(state),
     };

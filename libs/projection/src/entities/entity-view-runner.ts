@@ -1,6 +1,7 @@
 import { isDeleted, LIMITS, notFoundError, type Kind, type Page, type SweeperWatch } from '@wakeline/domain';
+import type { FinishedCount, FinishedEntity, FinishedQuery } from '@wakeline/domain';
 import { logSubject } from '@wakeline/log';
-import { sql, type Kysely } from 'kysely';
+import { sql, type Kysely, type SelectQueryBuilder } from 'kysely';
 import { ViewRunner } from '../runner/view-runner.js';
 import type { HeadRow } from '../schema/heads-table.js';
 import type { EntityTables } from './entity-projection.js';
@@ -24,7 +25,8 @@ interface WatchedQuery {
 type WatchedPage = Page<SweeperWatch & { id: string }> & { position: number };
 
 /**
- * Runs the view of one kind, and answers the two queries that every such view has: for one entity, and for the sweeper.
+ * Runs the view of one kind, and answers the queries that all such views share: for one entity, for the sweeper, and
+ * for retention rules.
  */
 export class EntityViewRunner<State, Tables extends EntityTables> extends ViewRunner<Tables> {
   /** The position at which no entity had a lease or a deadline. While the view stays there, a sweep needs no query. */
@@ -65,6 +67,33 @@ export class EntityViewRunner<State, Tables extends EntityTables> extends ViewRu
     });
   }
 
+  /** A page of the entities that finished by a time, oldest first, for a retention rule. */
+  finished({ untilMs, after, limit }: FinishedQuery): Promise<{ items: FinishedEntity[] }> {
+    return this.read(undefined, async (db) => {
+      let query = selectFinished(db as unknown as CommonTables, untilMs);
+      if (after) query = query.where(sql<boolean>`(finished_ms, id) > (${after.finishedMs}::bigint, ${after.id})`);
+      const items = await query
+        .select(['id', sql<number>`finished_ms`.as('finishedMs')])
+        .orderBy('finished_ms')
+        .orderBy('id')
+        .limit(limit)
+        .execute();
+      return { items };
+    });
+  }
+
+  /** An entity's revision is the number of its events. */
+  countFinished({ untilMs, minPosition }: { untilMs: number; minPosition: number }): Promise<FinishedCount> {
+    const subject = sql`${logSubject(this.kind.name, '')} || entities.id`;
+    return this.read(minPosition, (db) =>
+      selectFinished(db as unknown as CommonTables, untilMs)
+        .innerJoin('heads', (join) => join.on('heads.subject', '=', subject.$castTo<string>()))
+        .select(sql<number>`count(*)::float8`.as('entities'))
+        .select(sql<number>`coalesce(sum(heads.revision), 0)::float8`.as('events'))
+        .executeTakeFirstOrThrow(),
+    );
+  }
+
   /** The usual case, an entity that exists and is not quarantined, takes one query. */
   private async readStateJson(tables: CommonTables, id: string): Promise<string> {
     const stateQuery = tables.selectFrom('entities').select('json').where('id', '=', id);
@@ -78,9 +107,17 @@ export class EntityViewRunner<State, Tables extends EntityTables> extends ViewRu
 
     // This throws the right error, unless the entity was created, or its quarantine lifted, since the first query.
     await this.assertEntityIsReadable(this.kind.name, id);
-    const { json } = await stateQuery.executeTakeFirstOrThrow();
+    // An entity that has been erased may have a history, and no row.
+    const { json } = await stateQuery.executeTakeFirstOrThrow(() => notFoundError(this.kind.name, id));
     return json;
   }
+}
+
+function selectFinished(
+  tables: CommonTables,
+  untilMs: number,
+): SelectQueryBuilder<EntityTables & { heads: HeadRow }, 'entities', object> {
+  return tables.selectFrom('entities').where('finished_ms', '<=', untilMs);
 }
 
 async function readWatched(

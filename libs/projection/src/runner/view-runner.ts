@@ -119,6 +119,10 @@ export class ViewRunner<Tables> {
     };
   }
 
+  async size(): Promise<{ bytes: number }> {
+    return { bytes: await mapDatabaseErrors(this.view.live.readBytes()) };
+  }
+
   /** Begins a rebuild, and returns without waiting for its end. */
   async rebuild(): Promise<ViewStatus> {
     await mapDatabaseErrors(this.rebuilder.begin());

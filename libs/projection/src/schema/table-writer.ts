@@ -27,7 +27,7 @@ export interface RowWriter<Tables> {
     key: keyof Tables[Name] & string,
     values: Iterable<string>,
   ): Promise<Tables[Name][]>;
-  /** Deletes the rows of these entities. It is only for a table whose rows are inserted with no key. */
+  /** Deletes the rows of these entities. If the table's rows are inserted with a key, that key must be `id`. */
   deleteRowsOf(name: keyof Tables & string, ids: readonly string[]): Promise<void>;
 }
 

@@ -193,6 +193,15 @@ export class ViewSchema<Tables> {
     return head?.revision ? {} : undefined;
   }
 
+  /** What the schema's tables and their indexes take on disk. */
+  async readBytes(): Promise<number> {
+    const { rows } = await sql<{ bytes: number }>`
+      select coalesce(sum(pg_total_relation_size(pg_class.oid)), 0)::float8 as bytes
+      from pg_class join pg_namespace on pg_namespace.oid = relnamespace
+      where nspname = ${this.name} and relkind = 'r'`.execute(this.bookkeeping);
+    return rows[0]?.bytes ?? 0;
+  }
+
   /** How many entities are quarantined, and why for some of them. */
   async listQuarantines(): Promise<{ count: number; details: string[] }> {
     const rows = await this.bookkeeping

@@ -37,8 +37,10 @@ export class ExpectedRows implements RowWriter<Record<string, AnyRow>> {
     this.work = undefined;
   }
 
-  digestOf(id: string): string {
+  /** It is undefined for an entity that should have no row. */
+  digestOf(id: string): string | undefined {
     const tableSums = Object.values(this.digestSums.get(id) ?? {});
+    if (tableSums.length === 0) return undefined;
     return tableSums.reduce((total, sum) => total + sum, 0n).toString(16);
   }
 
@@ -63,7 +65,10 @@ export class ExpectedRows implements RowWriter<Record<string, AnyRow>> {
   }
 
   deleteRowsOf(table: string, ids: readonly string[]): Promise<void> {
-    for (const id of ids) delete this.digestSums.get(id)?.[table];
+    for (const id of ids) {
+      delete this.digestSums.get(id)?.[table];
+      this.keyedRows.get(table)?.delete(id);
+    }
     return Promise.resolve();
   }
 

@@ -19,7 +19,7 @@ import {
   WakelineError,
 } from '@wakeline/domain';
 import type { ExportSource, HistoryItem, Identity, Kind, Page, QueryEntry } from '@wakeline/domain';
-import type { spendQuery, SpendRow, StreamItem, ViewStatus } from '@wakeline/domain';
+import type { spendQuery, SpendRow, StorageUsage, StreamItem, ViewStatus } from '@wakeline/domain';
 import pRetry from 'p-retry';
 import type { z } from 'zod';
 import type { ImportOptions, ImportReport } from '../import/import.js';
@@ -156,6 +156,11 @@ export class BaseClient extends WithKindApis {
   /** Returns who Wakeline takes this client for: the caller's name, its role, and when its token expires. */
   identity(options?: CallOptions): Promise<Identity> {
     return this.query('caller', 'get', {}, options) as Promise<Identity>;
+  }
+
+  /** Returns what uses the disks, and how many days are left at the present rate. It needs the role `admin`. */
+  storage(options?: CallOptions): Promise<StorageUsage> {
+    return this.query('storage', 'get', {}, options) as Promise<StorageUsage>;
   }
 
   /**

@@ -1,5 +1,5 @@
 import { entityIdOf, eventType, inlineBlobs, LIMITS, nestsDeeperThan, readChange } from '@wakeline/domain';
-import { run, WakelineError } from '@wakeline/domain';
+import { notFoundError, run, WakelineError } from '@wakeline/domain';
 import type { AttemptReport, CloudEvent, HistoryItem, WithBlobsInlined, RunChange } from '@wakeline/domain';
 import type { CallOptions } from '../client/api.js';
 import { blobReader } from '../client/blob-reader.js';
@@ -12,7 +12,7 @@ const MAX_STORED_JSON_NESTING = 4 * LIMITS.nesting;
 /**
  * Yields a run's events in order, or only those with a name or after a position. Each comes with its typed name and
  * data as `change`, in which every reference to a blob is replaced by the blob's text. A worker resumes a run from this
- * history.
+ * history. It throws `not_found` when it comes to a deleted run's tombstone.
  */
 export async function* readRunHistory(
   client: ClientCalls,
@@ -23,7 +23,9 @@ export async function* readRunHistory(
   const type = only.name && eventType(run.name, only.name);
   for await (const page of pages<HistoryItem>(client, run.name, 'events', { id, type, after: only.after }, options)) {
     for (const { event, position } of page) {
-      yield { event, position, change: await readRunChange(client, event, options) };
+      const change = await readRunChange(client, event, options);
+      if (change.name === run.erasure.tombstone) throw notFoundError(run.name, id);
+      yield { event, position, change };
     }
   }
 }

@@ -120,7 +120,8 @@ export class Access {
     const caller = await this.admit(credentials, action);
     const kind = action.id === undefined ? undefined : KINDS.find(({ name }) => name === action.kind);
     // The audit trail still has a deleted entity's tombstone, so a read of the trail needs no living entity.
-    if (kind?.erasure && !action.isAuditTrail) await this.owners.checkExists(action);
+    const mustExistInLog = kind?.erasure && !kind.erasure.isHiddenByView && !action.isAuditTrail;
+    if (mustExistInLog) await this.owners.checkExists(action);
     if (kind?.ownerOf && ownerFilterOf(caller) !== undefined) {
       this.checkOwner(caller, action, await this.owners.of(action), credentials.traceparent);
     }

@@ -41,7 +41,7 @@ export class Owners {
     return this.findOwner(kind, id, async (data) => {
       if (typeof data.owner === 'string') return data.owner;
       const registered = agent.events.registered.safeParse(data).data;
-      const conversationId = Id.safeParse(registered && conversationOfAgent(id, registered)).data;
+      const conversationId = Id.safeParse(registered ? conversationOfAgent(id, registered) : data.conversation).data;
       if (conversationId === undefined) return undefined;
       return this.of({ kind: conversation.name, id: conversationId });
     });

@@ -1,4 +1,12 @@
-import { DEFAULT_POOL, isPhaseBefore, messageOf, ownPool, WakelineError, type Phase } from '@wakeline/domain';
+import {
+  DEFAULT_POOL,
+  ignoreError,
+  isPhaseBefore,
+  messageOf,
+  ownPool,
+  WakelineError,
+  type Phase,
+} from '@wakeline/domain';
 import { Secrets } from '@wakeline/worker';
 import type { ExecutionOptions } from '../engine/steps.js';
 import { logAndConvertError, throwIfTooManyWorkersLost } from '../engine/failures.js';
@@ -168,6 +176,15 @@ export class BlueprintJob {
 
     const reusableSteps = progress.plan.slice(0, Math.max(0, progress.reusableStepCount));
     const mayStillReuse = !progress.planned || reusableSteps.some(({ id }) => !progress.endedSteps.has(id));
-    return mayStillReuse ? RunProgress.read(client, from.run, journal.callOptions) : undefined;
+    if (!mayStillReuse) return undefined;
+
+    const earlierRun = await RunProgress.read(client, from.run, journal.callOptions).catch(ignoreError('not_found'));
+    if (earlierRun) return earlierRun;
+
+    // Running the steps again may repeat their effects, so a run that has begun no step fails instead.
+    const message = `The run ${from.run} has been deleted, so its outputs can't be reused`;
+    if (isPhaseBefore(journal.summary.phase, 'executing')) throw new RunFailure('missing', message);
+    if (!progress.warnings.has(message)) await journal.write('warn', { message });
+    return undefined;
   }
 }

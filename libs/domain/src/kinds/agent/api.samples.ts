@@ -14,6 +14,7 @@ export const access = {
   stop: [OPERATORS],
   pause: [OPERATORS],
   resume: [OPERATORS],
+  delete: [OPERATORS],
   retire: [OPERATORS],
   list: [EVERYONE],
   get: [EVERYONE],

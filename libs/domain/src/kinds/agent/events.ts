@@ -121,6 +121,10 @@ export const events = {
   released: z.object({ reason: z.string().optional() }),
   /** The agent was taken out of lists and metrics. */
   retired: z.object({ reason: z.string().optional() }),
+  /** The tombstone. For a conversation's agent it names the conversation and its owner, so that it stays private. */
+  deleted: z.object({ conversation: z.string().optional(), owner: z.string().optional() }),
+  /** The events before the tombstone have been erased. */
+  erased: z.object({}),
 };
 
 export type AgentChange = ChangeOf<typeof events>;

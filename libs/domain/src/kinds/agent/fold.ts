@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { entityIdOf, type CloudEvent } from '../../core/index.js';
-import type { AgentChange } from './events.js';
+import type { AgentChange, AgentProfile } from './events.js';
 import { conversationOfAgent } from './ownership.js';
 import type { AgentRecord, EventOrigin, LostHolder, OpenOrder } from './state.js';
 import { isAtRest, type AgentState } from './states.js';
@@ -19,6 +19,8 @@ const NEW_AGENT_FIELDS = {
   retired: false,
 } as const;
 
+const BLANK_PROFILE: AgentProfile = { name: '', version: '', capabilities: [], labels: {}, ephemeral: false };
+
 /** Gives an agent's next state from its state and one event. */
 export function fold(before: AgentRecord | undefined, change: AgentChange, event: CloudEvent): AgentRecord {
   const lastUpdate = { updatedAt: event.time, revision: event.revision };
@@ -26,6 +28,11 @@ export function fold(before: AgentRecord | undefined, change: AgentChange, event
     const id = entityIdOf(event);
     const conversation = conversationOfAgent(id, change.data);
     return { id, ...change.data, ...(conversation && { conversation }), ...NEW_AGENT_FIELDS, ...lastUpdate };
+  }
+  if (change.name === 'deleted') {
+    // The tombstone alone must give the state, since the events before it may have been erased.
+    const blank = { id: entityIdOf(event), ...BLANK_PROFILE, ...NEW_AGENT_FIELDS };
+    return { ...blank, ...change.data, retired: true, erasure: 'owed', ...lastUpdate };
   }
   if (!before) throw new Error(`${event.source} has an event before its registration`);
 
@@ -69,6 +76,10 @@ function fieldsChangedBy(agent: AgentRecord, { name, data }: AgentChange, event:
       return lostHolderFields(agent, agent.lostHolder && markReleased(agent.lostHolder));
     case 'retired':
       return { retired: true, lease: null, order: null, standingOrder: null };
+    case 'deleted':
+      return { erasure: 'owed' };
+    case 'erased':
+      return { erasure: 'done' };
   }
 }
 

@@ -1,4 +1,4 @@
-import { loadOrThrow, WakelineError, type DomainReader } from '../../core/index.js';
+import { loadOrThrow, notFoundError, WakelineError, type DomainReader } from '../../core/index.js';
 import { AGENT } from './state.js';
 
 /**
@@ -6,7 +6,8 @@ import { AGENT } from './state.js';
  * Lifecycle answers this query, because the result of that check arrives in heartbeats, which no view sees.
  */
 export async function answerHealth({ id }: { id: string }, reader: DomainReader): Promise<object> {
-  const { state, lease, retired } = await loadOrThrow(reader, AGENT, id);
+  const { state, lease, retired, erasure } = await loadOrThrow(reader, AGENT, id);
+  if (erasure) throw notFoundError(AGENT.name, id);
   if (state !== 'running' || retired) {
     const detail = `${id} is ${retired ? 'retired' : state}, not running`;
     throw new WakelineError('unavailable', detail, { reason: 'not_running' });

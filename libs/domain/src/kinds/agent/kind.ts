@@ -10,6 +10,7 @@ import {
 } from '../../core/index.js';
 import type { Command, CommandResult } from '../../core/index.js';
 import { attach, detach, giveOrder, noHolderWarning, retire, transition } from './decisions.js';
+import { agentErasure, deleteAgent, hasLivingConversation } from './erasure.js';
 import { events, StoredCapability, type AgentChange } from './events.js';
 import { servedConversation } from './facts.js';
 import { fold } from './fold.js';
@@ -89,7 +90,7 @@ export const agent = defineKind({
   help: 'List, inspect and command agents',
   events,
   openingEvent: 'registered',
-  foldVersion: 5,
+  foldVersion: 6,
   fold,
   summary: AgentSummary,
   summarize,
@@ -98,6 +99,7 @@ export const agent = defineKind({
   narrate,
   lease: agentLease,
   timers,
+  erasure: agentErasure,
   view: { service: 'registry' },
   isUrgent,
   commands: {
@@ -124,6 +126,13 @@ export const agent = defineKind({
       role: 'operator',
       input: RetireAgentInput,
       decide: retire,
+    },
+    delete: {
+      help: 'Erase a retired agent for good. Its id can never be used again',
+      role: 'operator',
+      input: z.strictObject({}),
+      facts: { hasLivingConversation },
+      decide: deleteAgent,
     },
     release: {
       help: 'Declare that the holder that lost its lease is gone, so that a successor may start',

@@ -36,7 +36,9 @@ export function narrate({ name, data }: AgentChange): string {
     case 'detached':
       return `was detached ${describeTrigger(data.trigger)}`;
     case 'retired':
-      return 'was retired';
+    case 'deleted':
+    case 'erased':
+      return `was ${name}`;
   }
 }
 

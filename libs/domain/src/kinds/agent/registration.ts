@@ -4,6 +4,7 @@ import {
   emit,
   quote,
   refuse,
+  refuseErasedId,
   mayAccessAllOwners,
   unchanged,
   type DecisionContext,
@@ -45,6 +46,7 @@ export function reregister(
   if (hasOtherOwner && !mayAccessAllOwners(role)) {
     return refuse('UNAUTHORIZED', `The agent ${id} has another owner than ${quote(caller)}`, 'forbidden');
   }
+  if (agent.erasure) return refuseErasedId(id);
   if (profile.name !== agent.name) {
     return refuse('name_fixed', `${id} has the name ${quote(agent.name)}, which never changes; use another id`);
   }

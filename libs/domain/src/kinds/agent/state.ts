@@ -1,6 +1,6 @@
 // An agent's state, as the fold keeps it (`AgentRecord`) and as the API shows it (`AgentSummary`).
 import { z } from 'zod';
-import { Id, OrderVerb, Time, RequestChannel, type KindRef } from '../../core/index.js';
+import { Id, OrderVerb, Time, RequestChannel, type ErasureStatus, type KindRef } from '../../core/index.js';
 import { HolderDetails, AgentProfile, Successor } from './events.js';
 import { AgentState } from './states.js';
 
@@ -64,7 +64,10 @@ export const AgentSummary = z.object({
 export type AgentSummary = z.infer<typeof AgentSummary>;
 
 /** The uptime depends on the present time, so it is not part of the folded state. */
-export type AgentRecord = Omit<AgentSummary, 'uptimeMs'>;
+export type AgentRecord = Omit<AgentSummary, 'uptimeMs'> & {
+  /** Set once the agent is deleted. Its profile is then blank. */
+  erasure?: ErasureStatus;
+};
 
 /** An order that waits to be carried out. */
 export type OpenOrder = NonNullable<AgentRecord['order']>;
@@ -75,6 +78,6 @@ export function uptimeMsOf({ state, startedAt }: Pick<AgentRecord, 'state' | 'st
   return state === 'running' && startedAt ? Math.max(0, nowMs - Date.parse(startedAt)) : 0;
 }
 
-export function summarize(agent: AgentRecord, nowMs: number): AgentSummary {
+export function summarize({ erasure: _, ...agent }: AgentRecord, nowMs: number): AgentSummary {
   return { ...agent, uptimeMs: uptimeMsOf(agent, nowMs) };
 }

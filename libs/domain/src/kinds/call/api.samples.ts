@@ -10,6 +10,7 @@ export const access = {
   open: [RUNNERS, { for: { run: 'none', lease: 'none' }, ...request }],
   heartbeat: [RUNNERS, { lease: 'none' }],
   close: [RUNNERS, { outcome: 'failed' }],
+  delete: [ADMINS],
   correct: [ADMINS],
   list: [READERS],
   get: [READERS],

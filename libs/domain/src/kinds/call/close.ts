@@ -24,12 +24,16 @@ export function close(call: CallRecord, report: CloseCallInput, { role, caller }
   if (role === 'operator' && call.openedBy !== caller) {
     return refuse('not_allowed', `Only a worker may close ${call.id}, unless you opened it`, 'forbidden');
   }
-  const isAwaited = !call.ending || (call.ending.outcome === 'lost' && call.ending.estimated);
-  if (!isAwaited) return unchanged;
+  if (!awaitsReport(call)) return unchanged;
   if (call.unposted) return refuseUnposted(call);
 
   const { usage = NO_USAGE } = report;
   return emit({ name: 'closed', data: { ...report, usage, cost: costOf(usage, call.tariff) } }, call.lease);
+}
+
+/** Whether the call is under way, or was lost and still has only its estimate. */
+export function awaitsReport({ ending }: CallRecord): boolean {
+  return !ending || (ending.outcome === 'lost' && ending.estimated === true);
 }
 
 export const presentTariff = defineFact(({ state }: FactRequest<CallRecord, unknown>, reader) =>

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Amount, LeaseTerms, type ChangeOf, type Decision } from '../../core/index.js';
+import { Amount, LeaseTerms, Time, type ChangeOf, type Decision } from '../../core/index.js';
 import { Cap } from '../account/cap.js';
 import { Tariff, Usage } from '../price/tariff.js';
 import { CallScope } from './scope.js';
@@ -27,6 +27,13 @@ const Charge = z.object({
 });
 export type Charge = z.infer<typeof Charge>;
 
+/** Why a call's cost may not be all that the call has used. */
+const CostCaveats = z.object({
+  unconfirmed: Amount.describe('What hard caps count beyond an estimated cost'),
+  isUnpriced: z.boolean().describe('Whether the call has used tokens of a model that had no price'),
+});
+export type CostCaveats = z.infer<typeof CostCaveats>;
+
 export const events = {
   /** The call was priced, and goes out once the account of each cap has set its amount aside. */
   opened: CallRequest.extend({
@@ -51,6 +58,16 @@ export const events = {
   corrected: Charge.extend({ tariff: Tariff.optional() }),
   /** The accounts have the call's corrected cost. */
   posted: z.object({}),
+  /** The tombstone. It keeps what reports of spending and new budgets add up, so that no total changes. */
+  deleted: CallScope.extend({
+    ...Charge.shape,
+    ...CostCaveats.shape,
+    model: z.string(),
+    outcome: CallOutcome,
+    startedAt: Time,
+  }),
+  /** The events before the tombstone have been erased. */
+  erased: z.object({}),
 };
 
 export type CallChange = ChangeOf<typeof events>;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { defineKind, entityEventsQuery, formatUsd, GetEntityInput, LeaseInput } from '../../core/index.js';
 import { pageSchemaOf, toUsd, type CommandResult, type Effects } from '../../core/index.js';
 import { callLease, close, correct, presentTariff } from './close.js';
+import { callErasure, deleteCall, isStillHeld } from './erasure.js';
 import { events, type CallChange } from './events.js';
 import { CloseCallInput, CorrectCallInput, OpenCallInput } from './inputs.js';
 import { open, openAgain, openFacts, takeHolds } from './open.js';
@@ -14,6 +15,7 @@ function narrate({ name, data }: CallChange): string {
   if (name === 'opened') return `went to ${data.model}`;
   if (name === 'refused') return `to ${data.model} was refused: ${data.message}`;
   if (name === 'posted') return 'had its correction posted to the ledger';
+  if (name === 'deleted' || name === 'erased') return `was ${name}`;
   const cost = `${data.estimated ? 'about ' : ''}${data.cost.tokens} tokens and ${formatUsd(toUsd(data.cost.nanoUsd))}`;
   return name === 'closed' ? `ended as ${data.outcome}, at ${cost}` : `was corrected to ${cost}`;
 }
@@ -33,7 +35,7 @@ export const call = defineKind({
   plural: 'calls',
   help: 'Model calls, with their tokens and their cost',
   events,
-  foldVersion: 1,
+  foldVersion: 2,
   fold,
   summary: CallSummary,
   summarize,
@@ -42,6 +44,7 @@ export const call = defineKind({
   narrate,
   lease: callLease,
   outbox: correctionOutbox,
+  erasure: callErasure,
   afterCommand: chargeIfJustEnded,
   view: { service: 'registry' },
   commands: {
@@ -64,6 +67,13 @@ export const call = defineKind({
       facts: { tariff: presentTariff },
       decide: correct,
       waitsForOutbox: true,
+    },
+    delete: {
+      role: 'admin',
+      help: 'Erase a call that has ended, for good. Its cost stays in every total',
+      input: z.strictObject({}),
+      facts: { isStillHeld },
+      decide: deleteCall,
     },
   },
   queries: {

@@ -1,5 +1,5 @@
 // The command `open`: it finds a call's caps, plans the reservation, and has each cap's account set its amount aside.
-import { defineFact, emit, refuse, unchanged, WakelineError } from '../../core/index.js';
+import { defineFact, emit, refuse, refuseErasedId, unchanged, WakelineError } from '../../core/index.js';
 import type { CommandResult, DecisionContext, DomainReader, Effects, FactRequest, Refusal } from '../../core/index.js';
 import type { Cap } from '../account/cap.js';
 import { hold, HOLD_REFUSED } from '../account/commands.js';
@@ -109,7 +109,9 @@ export function open(input: OpenCallInput, context: DecisionContext<OpenFacts>):
 }
 
 /** A retry changes nothing, and `takeHolds` then finishes whatever the first try has left undone. */
-export function openAgain({ id, openedBy }: CallRecord, _: OpenCallInput, { caller }: DecisionContext): CallDecision {
+export function openAgain(call: CallRecord, _: OpenCallInput, { caller }: DecisionContext): CallDecision {
+  const { id, openedBy, erasure } = call;
+  if (erasure) return refuseErasedId(id);
   return openedBy === caller ? unchanged : refuse('exists', `The id ${id} is taken; use another`);
 }
 

@@ -1,8 +1,8 @@
 // A call's state and its fold.
 import { entityIdOf, leaseGrantedBy, NOTHING } from '../../core/index.js';
-import type { Amount, CloudEvent, KindRef, Lease } from '../../core/index.js';
+import type { Amount, CloudEvent, ErasureStatus, KindRef, Lease } from '../../core/index.js';
 import { NO_USAGE } from '../price/tariff.js';
-import type { CallChange, CallData, CallOutcome, CallRequest, Charge } from './events.js';
+import type { CallChange, CallData, CallOutcome, CallRequest, Charge, CostCaveats } from './events.js';
 
 export interface CallEnding extends Omit<CallData<'closed'>, 'outcome'> {
   outcome: CallOutcome;
@@ -21,6 +21,8 @@ interface CallDetails
   openedBy: string;
   /** While the accounts lack a correction: the charge that they have, and the revision of the correction. */
   unposted: { before: Charge; revision: number } | null;
+  /** Set once the call is deleted. It then has no holds and no tariff, from which the caveats would follow. */
+  erasure?: CostCaveats & { status: ErasureStatus };
   startedAt: string;
   updatedAt: string;
   revision: number;
@@ -49,14 +51,33 @@ export function fold(before: CallRecord | undefined, { name, data }: CallChange,
     return { ...request, ...origin, ...lastUpdate, holds: [], estimatedInputTokens: 0, lease: null, ending };
   }
 
+  if (name === 'deleted') return deletedState(data, event);
+
   if (!before) throw new Error(`${event.source} has an event before it was opened`);
   const call = { ...before, ...lastUpdate };
+  if (name === 'erased') return { ...call, erasure: { ...caveatsOf(call), status: 'done' } };
   if (name === 'posted') return { ...call, unposted: null };
   if (name === 'closed') return withEnding(call, { ...data, at: call.ending?.at ?? event.time });
 
   if (!call.ending) throw new Error(`${event.source} was corrected while it was open`);
   const { tariff, usage, cost, estimated } = data;
   return withEnding({ ...call, tariff }, { ...call.ending, usage, cost, estimated });
+}
+
+/** The tombstone alone must give the state, since the events before it may have been erased. */
+function deletedState(data: CallData<'deleted'>, event: CloudEvent): CallRecord {
+  const { outcome, usage, cost, estimated, unconfirmed, isUnpriced, ...kept } = data;
+  const blank = { provider: '', operation: '', openedBy: '', holds: [], estimatedInputTokens: 0, unposted: null };
+  return {
+    id: entityIdOf(event),
+    ...kept,
+    ...blank,
+    lease: null,
+    ending: { outcome, usage, cost, estimated, at: kept.startedAt },
+    erasure: { status: 'owed', unconfirmed, isUnpriced },
+    updatedAt: event.time,
+    revision: event.revision,
+  };
 }
 
 /** An ending that replaces an earlier ending must still be posted to the accounts. */
@@ -83,4 +104,10 @@ export function unconfirmedOf({ ending, holds }: Pick<CallRecord, 'holds'> & { e
   if (!hold || !ending?.estimated) return NOTHING;
   const { nanoUsd, tokens } = ending.cost;
   return { nanoUsd: Math.max(0, hold.nanoUsd - nanoUsd), tokens: Math.max(0, hold.tokens - tokens) };
+}
+
+export function caveatsOf(call: CallRecord): CostCaveats {
+  const { erasure, tariff, ending } = call;
+  if (erasure) return { unconfirmed: erasure.unconfirmed, isUnpriced: erasure.isUnpriced };
+  return { unconfirmed: unconfirmedOf(call), isUnpriced: !tariff && Boolean(ending?.cost.tokens) };
 }

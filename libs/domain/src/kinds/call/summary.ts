@@ -3,7 +3,7 @@ import { Id, Time, toUsd } from '../../core/index.js';
 import { NO_USAGE, ratesFor, Usage, type Tariff } from '../price/tariff.js';
 import { CallOutcome } from './events.js';
 import { CallScope } from './scope.js';
-import { unconfirmedOf, type CallRecord } from './state.js';
+import { caveatsOf, type CallRecord } from './state.js';
 
 const PriceUsed = z.object({
   id: z.string().nullable().describe('The price that an admin has set, or null for a bundled price'),
@@ -43,7 +43,7 @@ export function summarize(call: CallRecord): CallSummary {
   const { id, source, owner, labels, board, item, provider, model, operation, tariff, ending } = call;
   const { maxOutputTokens, limitedBy, startedAt, revision } = call;
   const usage = ending?.usage ?? NO_USAGE;
-  const isUnpriced = !tariff && usage.inputTokens + usage.outputTokens > 0;
+  const { isUnpriced, unconfirmed } = caveatsOf(call);
   return {
     id,
     outcome: ending?.outcome ?? null,
@@ -60,7 +60,7 @@ export function summarize(call: CallRecord): CallSummary {
     ...usage,
     costUsd: isUnpriced ? null : toUsd(ending?.cost.nanoUsd ?? 0),
     estimated: ending?.estimated ?? false,
-    unconfirmedUsd: toUsd(unconfirmedOf(call).nanoUsd),
+    unconfirmedUsd: toUsd(unconfirmed.nanoUsd),
     price: tariff ? priceUsedOf(tariff, usage) : null,
     isCapped: call.holds.length > 0,
     maxOutputTokens,

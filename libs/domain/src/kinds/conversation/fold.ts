@@ -34,6 +34,7 @@ export function fold(
     messageCount: before.messageCount + messagesAddedBy(change, event).length,
     // An imported conversation keeps the time at which its old record last changed.
     updatedAt: name === 'imported' ? before.updatedAt : event.time,
+    lastEventAt: event.time,
     revision: event.revision,
   };
   const after = { ...withTurns, ...foldDetails(withTurns, change, event) };
@@ -76,6 +77,7 @@ function createEmptyRecord(owner: string, event: CloudEvent): ConversationRecord
     erasure: null,
     createdAt: event.time,
     updatedAt: event.time,
+    lastEventAt: event.time,
     revision: event.revision,
   };
 }

@@ -67,7 +67,7 @@ export const conversation = defineKind({
   events,
   openingEvent: 'created',
   ownerOf: ({ owner }: ConversationRecord) => owner,
-  foldVersion: 3,
+  foldVersion: 4,
   fold,
   summary: ConversationSummary,
   summarize,
@@ -77,7 +77,12 @@ export const conversation = defineKind({
   narrate,
   lease: turnLease,
   outbox: agentMessageOutbox,
-  erasure: { tombstone: 'deleted', statusOf: ({ erasure }: ConversationRecord) => erasure },
+  erasure: {
+    tombstone: 'deleted',
+    statusOf: ({ erasure }: ConversationRecord) => erasure,
+    hasDrafts: true,
+    retention: { verb: 'delete', finishedAt: idleSince },
+  },
   view: { service: 'persistence' },
   afterCommand,
   isUrgent: ({ name, data }: Change) => name === 'ended' && data.trigger === 'abort',
@@ -278,4 +283,9 @@ function afterCommand(
   if (servedEntity && conversationStateOf(state) === 'idle') {
     effects.wakeOutbox({ name: servedEntity.kind }, servedEntity.id);
   }
+}
+
+/** A conversation that writes for a persona, feedback or a project is erased with that entity, and never by a rule. */
+function idleSince(record: ConversationRecord): string | null {
+  return conversationStateOf(record) === 'idle' && !record.serves ? record.lastEventAt : null;
 }

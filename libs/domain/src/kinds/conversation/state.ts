@@ -35,6 +35,8 @@ export interface ConversationDetails extends Omit<ConversationSummary, 'state' |
   inbox: Record<string, number>;
   /** What became of the latest messages to other agents. */
   receipts: DeliveryReceipt[];
+  /** It differs from `updatedAt` only after an import. A retention rule counts from this time. */
+  lastEventAt: string;
   /** This is null until the conversation is deleted. `owed` means that the erasure is still pending. */
   erasure: ErasureStatus | null;
 }

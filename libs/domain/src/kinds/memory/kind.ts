@@ -40,7 +40,11 @@ export const memory = defineKind({
   help: 'What agents remember from one run to the next',
   events,
   openingEvent: 'remembered',
-  erasure: { tombstone: 'forgotten', statusOf: erasureStatusOf },
+  erasure: {
+    tombstone: 'forgotten',
+    statusOf: erasureStatusOf,
+    retention: { verb: 'forget', finishedAt: ({ createdAt }: MemoryRecord) => createdAt },
+  },
   view: { service: 'persistence' },
   foldVersion: 2,
   fold,

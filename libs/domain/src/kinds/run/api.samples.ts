@@ -9,6 +9,7 @@ const digest = '0'.repeat(64);
 
 export const access = {
   start: [OPERATORS, { blueprint: 'b' }],
+  delete: [OPERATORS],
   cancel: [OPERATORS],
   approve: [OPERATORS],
   reject: [OPERATORS],

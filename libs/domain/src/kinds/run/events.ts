@@ -278,6 +278,10 @@ export const events = {
     cutShort: OpenAttempt.optional(),
   }),
   ...workflowEvents,
+  /** The tombstone. */
+  deleted: z.object({ outcome: RunOutcome }),
+  /** The events before the tombstone have been erased. */
+  erased: z.object({}),
 };
 
 export type RunChange = ChangeOf<typeof events>;

@@ -45,7 +45,7 @@ export const startingPoint = defineFact(
 /** A run's state has neither its definition nor its plan, so these are read from the start of the run's history. */
 async function readRerunSource(reader: DomainReader, id: string): Promise<RerunSource | undefined> {
   const run = await reader.load(RUN, id);
-  if (!run) return undefined;
+  if (!run || run.erasure) return undefined;
 
   let initialized: RerunSource['initialized'] | undefined;
   for await (const { change } of reader.history(RUN, id)) {

@@ -16,6 +16,7 @@ const EVENTS_WITHOUT_PROGRESS: RunEventName[] = ['claimed', 'requeued', 'began',
  */
 export function fold(before: RunRecord | undefined, change: RunChange, event: CloudEvent): RunRecord {
   if (change.name === 'initialized') return initialState(change.data, event);
+  if (change.name === 'deleted') return deletedState(change.data, event);
   if (!before) throw new Error(`${event.source} has an event before its start`);
 
   const run = {
@@ -69,6 +70,13 @@ function initialState(data: RunData<'initialized'>, event: CloudEvent): RunRecor
     updatedAt: event.time,
     revision: event.revision,
   };
+}
+
+/** The tombstone alone must give the state, since the events before it may have been erased. */
+function deletedState({ outcome }: RunData<'deleted'>, event: CloudEvent): RunRecord {
+  const blankTexts = { goal: '', agent: '', pool: '', context: '', rcId: '', fingerprint: '' };
+  const blank = initialState({ ...blankTexts, persistent: false, budget: {} }, event);
+  return { ...blank, ...NULL_STATUS_FIELDS, phase: 'terminated', outcome, endedAt: event.time, erasure: 'owed' };
 }
 
 /** A run's status after an event. */
@@ -146,6 +154,8 @@ function progressAfter(run: RunProgress, { name, data }: RunChange, event: Cloud
       return { phase: name, complete: true };
     case 'terminated':
       return { phase: name, error: data.error ?? run.error };
+    case 'erased':
+      return { erasure: 'done' };
     case 'requeued':
       return { lostWorkers: data.trigger === 'lease_expired' ? run.lostWorkers + 1 : run.lostWorkers };
     default:

@@ -5,6 +5,7 @@ import {
   defineKind,
   EntityQueryInput,
   loadOrThrow,
+  notFoundError,
   OutboxReplyFields,
   entityEventsQuery,
   LeaseInput,
@@ -18,6 +19,7 @@ import {
 import type { Change, CommandResult, DomainReader } from '../../core/index.js';
 import { workersHeld } from '../system/facts.js';
 import { advance } from './advance.js';
+import { deleteRun, runErasure } from './erasure.js';
 import {
   AttemptReport,
   AttemptRef,
@@ -88,7 +90,8 @@ const claimReplyFields = {
 };
 
 async function answerWaits({ id }: { id: string }, reader: DomainReader): Promise<object> {
-  const { flow, outcome } = await loadOrThrow(reader, RUN, id);
+  const { flow, outcome, erasure } = await loadOrThrow(reader, RUN, id);
+  if (erasure) throw notFoundError(RUN.name, id);
   const waits = outcome ? [] : flow.waits;
   return { items: waits.map(waitEntryOf), next: null };
 }
@@ -103,7 +106,7 @@ export const run = defineKind({
   help: 'Run a blueprint or a workflow, and look into runs',
   events,
   openingEvent: 'initialized',
-  foldVersion: 3,
+  foldVersion: 4,
   fold,
   summary: RunSummary,
   summarize,
@@ -124,6 +127,7 @@ export const run = defineKind({
   lease: runLease,
   timers,
   outbox: familyOutbox,
+  erasure: runErasure,
   afterCommand: admitIfClaimed,
   view: { service: 'registry' },
   isUrgent: ({ name }: Change) => name === 'terminated' || name === 'unwinding',
@@ -151,6 +155,12 @@ export const run = defineKind({
       decide: answerQuestion.bind(null, 'rejected'),
     },
     signal: { ...forOperator, help: 'Send a signal to a run', input: SignalInput, decide: signal },
+    delete: {
+      ...forOperator,
+      help: 'Erase a run that has ended, for good',
+      input: z.strictObject({}),
+      decide: deleteRun,
+    },
     claim: {
       ...forWorker,
       help: 'For a worker: take a queued run',

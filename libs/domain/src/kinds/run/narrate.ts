@@ -55,6 +55,9 @@ export function narrateRun(change: RunChange): string {
     case 'executing':
     case 'reflecting':
       return `began ${name}`;
+    case 'deleted':
+    case 'erased':
+      return `was ${name}`;
     default:
       return narrateWorkflow(change);
   }

@@ -59,6 +59,9 @@ export function runEntriesOf(change: RunChange, event: CloudEvent): RunEntry[] {
     case 'began':
       // An attempt enters the trace only when it ends.
       return [];
+    case 'deleted':
+    case 'erased':
+      return [];
     case 'attempted': {
       const { nextStep, nextSkill, fingerprint, reads, hasCompensation, sequence, ...shownFields } = data;
       return [['trace', { ...shownFields, at }]];

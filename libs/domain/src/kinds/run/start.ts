@@ -1,6 +1,6 @@
 // The decisions of the run command `start`. A run starts from a workflow, or from a version of a blueprint. With `from`
 // it is a rerun: a new run that continues a failed or cancelled one, which is called its source.
-import { DEFAULT_POOL, emit, inputHash, refuse, unchanged } from '../../core/index.js';
+import { DEFAULT_POOL, emit, inputHash, refuse, refuseErasedId, unchanged } from '../../core/index.js';
 import type { Cause, DecisionContext, InternalCommand, Refusal } from '../../core/index.js';
 import { needsControlFlow, type Blueprint, type Budget } from '../blueprint/definition.js';
 import { stringifyWithLiterals, parseWithLiterals, withLiterals } from '../blueprint/literal.js';
@@ -109,10 +109,11 @@ function withTokenLimit(budget: Budget | undefined, { inheritedTokens }: RunStar
 
 /** Decides a `start` whose id exists already. A retry with the same input changes nothing, and the rest are refused. */
 export function startAgain(
-  { id, fingerprint }: RunRecord,
+  { id, fingerprint, erasure }: RunRecord,
   _input: StartRunInput,
   { facts }: DecisionContext<{ inputHash: string }>,
 ): RunDecision {
+  if (erasure) return refuseErasedId(id);
   if (fingerprint === facts.inputHash) return unchanged;
   return refuse('exists', `There already is another run ${id}; use another id`);
 }

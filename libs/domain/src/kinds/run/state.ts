@@ -1,6 +1,6 @@
 // A run's state, as the fold keeps it, and the functions that derive what the API shows from that state.
 import type { z } from 'zod';
-import type { Cause, KindRef, Lease } from '../../core/index.js';
+import type { Cause, ErasureStatus, KindRef, Lease } from '../../core/index.js';
 import type { OpenAttempt, Provenance, RunChange, RunData, RunVerdict } from './events.js';
 import type { RunState, RunSummary } from './summary.js';
 import type { WorkflowState } from './workflow/state.js';
@@ -52,6 +52,8 @@ export interface RunProgress extends Omit<RunSummary, DerivedField> {
   verdict: { outcome: z.infer<typeof RunVerdict>; at: string } | null;
   /** Whether the run went through every phase. */
   complete: boolean;
+  /** Set once the run is deleted. Of its other fields, only the outcome is then left. */
+  erasure?: ErasureStatus;
 }
 
 /** The state holds no plan and no output, so it is the same size at the thousandth step as at the first. */
@@ -86,7 +88,8 @@ export function provenanceOf(run: RunProgress): Provenance | null {
 
 /** Leaves out the fields that only decisions need. */
 export function summarize(run: RunRecord): RunSummary {
-  const { origin, fingerprint, lease, suspendedAt, attempts, agentHash, verdict, complete, flow, ...shown } = run;
+  const { origin, fingerprint, lease, suspendedAt, attempts, agentHash, verdict, complete, erasure, flow, ...shown } =
+    run;
   // A view that is still being rebuilt has rows without these three fields.
   const { id, phase, outcome, schedule = null, scheduledAt = null, throttle = null, ...rest } = shown;
   return {

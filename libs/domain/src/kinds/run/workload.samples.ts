@@ -66,7 +66,9 @@ export function checkEvent(recorded, earlier) {
 }
 
 export function checkSettled(run, events, history) {
-  const { id, state, outcome, blueprint } = run;
+  const { id, state, outcome } = run;
+  // The summary of a deleted run has no blueprint.
+  const { blueprint } = events[0].data;
   if (state !== 'ended') return `is still ${state}`;
   if (!blueprint) return checkSettledWorkflow(run, events, history);
   const uses = history.eventsOf('blueprint', blueprint.id).filter(({ data }) => data.provenance?.run === id);

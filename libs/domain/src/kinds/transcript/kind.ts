@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { boundedList, defineKind, emit, entityEventsQuery, GetEntityInput, Id, Name } from '../../core/index.js';
-import { OwnedFilter, PageInput, pageSchemaOf, refuse } from '../../core/index.js';
+import { OwnedFilter, PageInput, pageSchemaOf, refuse, refuseErasedId } from '../../core/index.js';
 import type { CommandResult, Decision, DecisionContext } from '../../core/index.js';
 import { events, fold, isPiece, MAX_SEGMENTS_PER_EVENT, Piece, Segment, summarize } from './state.js';
 import { TranscriptSummary, type TranscriptChange, type TranscriptRecord } from './state.js';
@@ -23,7 +23,7 @@ function record(
   }
 
   const { pieces: first = 0, owner = input.owner } = transcript ?? {};
-  if (transcript?.erasure) return refuse('deleted', `${transcript.id} was deleted, and its id is never used again`);
+  if (transcript?.erasure) return refuseErasedId(transcript.id);
   if (owner !== input.owner) return refuse('exists', "The transcript is another owner's; use another id");
 
   const isPastEnd = input.segments.some((segment) => !isPiece(segment) && segment.from + segment.count > first);
@@ -51,7 +51,11 @@ export const transcript = defineKind({
   narrate: ({ name, data }: TranscriptChange) =>
     name === 'recorded' ? `recorded the call ${data.call}` : `was ${name}`,
   ownerOf: ({ owner }: TranscriptRecord) => owner,
-  erasure: { tombstone: 'deleted', statusOf: ({ erasure }: TranscriptRecord) => erasure },
+  erasure: {
+    tombstone: 'deleted',
+    statusOf: ({ erasure }: TranscriptRecord) => erasure,
+    retention: { verb: 'delete', finishedAt: ({ updatedAt }: TranscriptRecord) => updatedAt },
+  },
   view: { service: 'persistence' },
   commands: {
     record: {

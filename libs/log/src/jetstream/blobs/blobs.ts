@@ -1,5 +1,5 @@
 import { BlobStore } from '../../blob-store.js';
-import { isBlobOf } from '../../entities/blob-refs.js';
+import { blobsOwnedBy, isBlobOf } from '../../entities/blob-refs.js';
 import type { Log } from '../log.js';
 import { ObjectBucket, type ObjectRecord } from './object-bucket.js';
 
@@ -58,6 +58,11 @@ export class JetStreamBlobStore extends BlobStore {
     for (const upload of uploads.keys()) {
       if (isBlobOf(kind, id, upload)) await this.bucket.eraseUpload(upload, signal);
     }
+  }
+
+  async dropAllOf(kind: string, ids: readonly string[]): Promise<void> {
+    const { names } = await this.bucket.list();
+    for (const name of blobsOwnedBy(kind, ids, names)) await this.bucket.purge(name);
   }
 
   private async isWhole(record: ObjectRecord): Promise<boolean> {

@@ -1,9 +1,10 @@
-// The format of a segment, which is one file of a backup: gzipped JSON Lines, with one entry of the log on each line.
+// The format of a segment, which is one file of a backup or an archive: gzipped JSON Lines, with one entry of the log
+// on each line.
 import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { LOG_SUBJECT_PREFIX } from '@wakeline/domain';
-import type { Entry } from '@wakeline/log';
+import type { Entry } from '../entry.js';
 
 const MIB = 1024 * 1024;
 /** A segment is read and written whole, so its size bounds the memory of every command that uses a backup. */
