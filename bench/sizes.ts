@@ -14,7 +14,7 @@ const COUNT = 2000;
 const PER_ENTITY = 20;
 const TIMEOUT_MS = 120_000;
 
-const databaseUrl = await startLocalPostgres();
+const databaseUrl = await startLocalPostgres({ fsync: false });
 const dev = await startDev({ env: { WAKELINE_DATABASE_URL: databaseUrl } });
 const client = new Client({ url: dev.url });
 
