@@ -7,7 +7,7 @@ import { tempFile } from './tools.js';
 
 /** What a service adds to the time that any service needs to stop. */
 const EXTRA_STOP_MS = { worker: 10_000, proxy: readConfig({}).proxy.graceMs };
-const OVERLAYS = ['small', 'ha', 'restore', 'existing', 'tls', 'failover'];
+const OVERLAYS = ['small', 'ha', 'restore', 'existing', 'tls', 'failover', 'archived'];
 const rendered = {};
 
 beforeAll(async () => {
@@ -58,6 +58,15 @@ it.each([
   const { code, stderr } = await dryRun(JSON.stringify(rendered.small.get('backup', 'CronJob')).replace(right, wrong));
   expect(code).toBe(1);
   expect(stderr).toMatch(complaint);
+});
+
+it('mounts the volume for archives where lifecycle is told to write them', () => {
+  const { containers, volumes } = rendered.archived.template('lifecycle').spec;
+  const [{ env, volumeMounts }] = containers;
+  const folder = env.find(({ name }) => name === 'WAKELINE_ARCHIVE_DIR').value;
+  const mount = volumeMounts.find(({ mountPath }) => mountPath === folder);
+  const { claimName } = volumes.find(({ name }) => name === mount.name).persistentVolumeClaim;
+  expect(names(rendered.archived.ofKind('PersistentVolumeClaim'))).toContain(claimName);
 });
 
 it("names this release's image", () => {

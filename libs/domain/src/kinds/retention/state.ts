@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { durationBetween, entityIdOf, Id, Time } from '../../core/index.js';
 import type { ChangeOf, CloudEvent, KindRef } from '../../core/index.js';
 
-/** @limit load The shortest time that a retention rule keeps an entity. */
+/** @limit load The shortest time that a retention rule keeps an entity, in milliseconds. */
 const MIN_KEEP_MS = 1000;
 
 export const Keep = durationBetween(`${MIN_KEEP_MS / 1000}s`, '36500d');
