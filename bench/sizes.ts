@@ -26,8 +26,9 @@ function forEachId(prefix: string, count: number, action: (id: string) => Promis
 async function makeTransitions(id: string): Promise<void> {
   await client.agents.register(id, { name: 'worker', version: '1' });
   await client.agents.transition(id, { to: 'starting' });
-  for (let index = 0; index < PER_ENTITY - 1; index++)
+  for (let index = 0; index < PER_ENTITY - 1; index++) {
     await client.command('agent', id, 'transition', transitionAt(index));
+  }
 }
 
 async function finishRuns(count: number, stepCount: number): Promise<void> {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { filesWith } from '@testing/disk';
 import { openLog, query, startDev, tempDir, until, wakeline } from '@testing';
 import { ArchiveFolder, JetStreamBlobStore } from '@wakeline/log';
@@ -155,6 +156,7 @@ describe('rules for runs, calls and agents', () => {
     expect(JSON.parse((await cli('verify', '--json', '--against', seal)).stdout)).toMatchObject({
       ok: true,
       faults: [],
+      erased: expect.arrayContaining(['1 by the retention rule for run', '2 by the retention rule for call']),
     });
     const { items: findings } = await client.query('finding', 'list');
     expect(findings.filter(({ check }) => ['events', 'retention'].includes(check))).toMatchObject([
@@ -169,6 +171,43 @@ describe('rules for runs, calls and agents', () => {
     expect(filesWith(marker, restored.data)).toEqual([]);
     expect(await reportsOfSpend(new Client({ url: restored.url }))).toEqual(spend);
     await restored.child.kill('SIGTERM');
+  });
+
+  it('erase nothing after a restore, until an admin releases the workers', async () => {
+    const restored = await startDev({ args: ['--restore', backup] });
+    const admin = new Client({ url: restored.url });
+    await admin.agents.register('late', { name: 'late', version: '1' });
+    await admin.agents.retire('late');
+    // This is longer than the rule's second and the longest pause between two sweeps.
+    await sleep(5000);
+    expect(await codeOf(admin.agents.get('late'))).toBe('found');
+
+    await admin.systems.release('main');
+    await until(async () => (await codeOf(admin.agents.get('late'))) === 'not_found');
+    await restored.child.kill('SIGTERM');
+  });
+
+  it('need a unit of time, and change only the choices that are given', async () => {
+    const set = (...flags) => cli('retention', 'set', 'transcript', '--json', '--keep', ...flags);
+    expect(await set('3600')).toMatchObject({ code: 1, stderr: expect.stringContaining('with its unit') });
+    await set('1d', '--archive', '--no-overwrite');
+    await set('2d');
+    expect(await client.retentions.get('transcript')).toMatchObject({ keep: '2d', archive: true, overwrite: false });
+    await set('2d', '--no-archive', '--overwrite');
+    expect(await client.retentions.get('transcript')).toMatchObject({ archive: false, overwrite: true });
+  });
+
+  it('leave an archive that is still read beside a damaged file, and is not mixed up with a backup', async () => {
+    const copy = tempDir();
+    cpSync(archiveDir, copy, { recursive: true });
+    const [path] = await new ArchiveFolder(copy).listSegments();
+    writeFileSync(join(copy, dirname(path), '0-0.jsonl.gz'), 'cut');
+    expect(await cli('archive', 'show', copy, 'run')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(id),
+      stderr: expect.stringContaining('0-0.jsonl.gz is damaged'),
+    });
+    expect((await cli('archive', 'verify', backup)).stderr).toContain('is a backup');
   });
 
   it('leave an archive that has the whole run, and that the log proves', async () => {

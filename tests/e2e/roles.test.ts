@@ -43,7 +43,7 @@ function sendBothWays({ kind, verb, route, method, command }, caller, id) {
   ]);
 }
 
-const idFor = ({ kind }) => ({ system: 'main', view: 'agents' })[kind] ?? 'me';
+const idFor = ({ kind }) => ({ system: 'main', view: 'agents', retention: 'run' })[kind] ?? 'me';
 
 /** A denied request changes nothing that another depends on, so these are sent in batches, which is much faster. */
 async function forEachDenied(entries, check) {

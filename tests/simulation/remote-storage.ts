@@ -135,8 +135,8 @@ class RemoteBlobStore extends BlobStore {
     return this.request(({ blobs }) => blobs.eraseAllOf(kind, id));
   }
 
-  dropAllOf(kind: string, ids: readonly string[]): Promise<void> {
-    return this.request(({ blobs }) => blobs.dropAllOf(kind, ids));
+  dropAllOf(kind: string, id: string): Promise<void> {
+    return this.request(({ blobs }) => blobs.dropAllOf(kind, id));
   }
 }
 

@@ -120,7 +120,7 @@ export class Commands {
    */
   private eraseAgainIfDeleted(kind: Kind, id: string, state: unknown): boolean {
     if (state === undefined || !isDeleted(kind, state)) return false;
-    this.dependencies.eraser.enqueue(kind, id);
+    this.dependencies.eraser.eraseAgain(kind, id);
     return true;
   }
 

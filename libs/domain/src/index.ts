@@ -101,7 +101,13 @@ export { PersonaSummary, personaInstructionOf, type PersonaRecord } from './kind
 export type { ProjectRecord } from './kinds/project/state.js';
 export { ProjectStage, ProjectSummary, showStage } from './kinds/project/summary.js';
 export type { RetentionPreview } from './kinds/retention/kind.js';
-export { RETENTION, type RetentionSummary, type RetentionTerms } from './kinds/retention/state.js';
+export {
+  isByRetentionRule,
+  RETENTION,
+  RETENTION_CALLER,
+  type RetentionSummary,
+  type RetentionTerms,
+} from './kinds/retention/state.js';
 export {
   ReflectionReport,
   TRACKED_CONTEXT_FIELDS,
@@ -130,6 +136,7 @@ export * from './kinds/settings/values.js';
 export * from './protocol/proxy.js';
 export * from './protocol/subjects.js';
 export { RemoveMessageInput, type FoundLoss, type InspectedMessage } from './kinds/system/decisions.js';
+export { areWorkersHeld } from './kinds/system/facts.js';
 export { SYSTEM_ID, SystemSummary } from './kinds/system/state.js';
 export { ThrottleRule } from './kinds/throttle/rule.js';
 export type { TokenRecord, TokenSummary } from './kinds/token/state.js';

@@ -30,8 +30,8 @@ export abstract class BlobStore {
    */
   abstract eraseAllOf(kind: string, id: string, signal?: AbortSignal): Promise<void>;
 
-  /** As `drop`, for all blobs of several entities. The garbage collector takes what an unfinished upload has left. */
-  abstract dropAllOf(kind: string, ids: readonly string[]): Promise<void>;
+  /** As `drop`, for the blobs of an entity. It reads no other blob's name, and the garbage collector takes any that it misses. */
+  abstract dropAllOf(kind: string, id: string): Promise<void>;
 
   /** Stores a text as a blob of an entity. */
   async putText(kind: string, id: string, text: string): Promise<BlobRef> {

@@ -305,12 +305,12 @@ describe.each([
       expect((await Promise.all(names.map((name) => blobs.get(name)))).map(text)).toEqual([undefined, undefined, 'x']);
     });
 
-    it("drops several entities' blobs, and no others", async () => {
+    it("drops an entity's blobs, and no others", async () => {
       const names = ['run.a.1', 'run.a.2', 'run.b.1', 'run.ab.1', 'conversation.a.1'];
       for (const name of names) await blobs.put(name, Buffer.from('x'));
-      await blobs.dropAllOf('run', ['a', 'b']);
+      await blobs.dropAllOf('run', 'a');
       const contents = await Promise.all(names.map((name) => blobs.get(name)));
-      expect(contents.map(text)).toEqual([undefined, undefined, undefined, 'x', 'x']);
+      expect(contents.map(text)).toEqual([undefined, undefined, 'x', 'x', 'x']);
     });
   });
 

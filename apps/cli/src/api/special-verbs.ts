@@ -106,7 +106,10 @@ const PROJECT_VERBS: VerbsByName = {
 const RETENTION_VERBS: VerbsByName = {
   set: {
     addOptions: (command) =>
-      command.option('--yes', 'Set the rule without asking, even if it erases something at once'),
+      command
+        .option('--no-overwrite', 'Only remove the events, which is far faster')
+        .option('--no-archive', 'Stop archiving')
+        .option('--yes', 'Set the rule without asking, even if it erases something at once'),
     run: async (...args) => (await import('../storage/set-retention.js')).setRetention(...args),
   },
 };

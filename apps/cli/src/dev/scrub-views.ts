@@ -44,6 +44,10 @@ async function scrubDeletedText(database: Database, dir: string): Promise<void> 
 }
 
 async function readLastTombstone(database: Database): Promise<Bookmark | undefined> {
+  // The table is missing if `dev` is stopped before its first start has ended.
+  const tables = await sql`select where to_regclass('wakeline_audit.events') is not null`.execute(database);
+  if (tables.rows.length === 0) return undefined;
+
   const { rows } = await sql<Bookmark>`
     select position, event_id as "eventId" from wakeline_audit.events where type = any(${TOMBSTONE_TYPES}::text[])
     order by position desc limit 1`.execute(database);

@@ -27,7 +27,8 @@ import { inspectRestoreTarget } from './restore-target.js';
 
 const RESTORE_WARNING =
   'the log knows nothing of what came after that position. Side effects, revocations and erasures since then are unknown to it: ' +
-  'work may be done again, and revoked or erased things may be back. All leases are void, and workers are on hold until ' +
+  'work may be done again, and revoked or erased things may be back. All leases are void. Retention rules and workers ' +
+  'are on hold until ' +
   `\`wakeline system release ${SYSTEM_ID}\``;
 
 export interface RestoreOptions extends LogFlags {

@@ -6,6 +6,7 @@ import { logSubject, type Link } from '@wakeline/log';
 import { z } from 'zod';
 import { FormatVersion, readJsonFile, writeFileAtomically } from '../files.js';
 import type { Replay } from './replay.js';
+import { erasableKindOf, type TombstoneIndex } from './tombstones.js';
 import type { VerifyReport } from './verify-report.js';
 
 /** An entity's last event at the time of the seal. */
@@ -75,11 +76,7 @@ export class SealCheck {
    * Lists the entities that were deleted since the seal, and reports any other sealed event that is gone as a fault.
    */
   finish({ subjects, tombstones }: Replay): void {
-    for (const [subject, position] of tombstones.positions) {
-      if (position > this.position) {
-        this.report.erased.push(`${entityNameOf(subject)}, by the tombstone at position ${position}`);
-      }
-    }
+    this.listErasures(tombstones);
 
     for (const [subject, sealed] of this.unseenHeads) {
       if (tombstones.isDeletedAfter(subject, sealed.position)) continue;
@@ -88,6 +85,21 @@ export class SealCheck {
       const detail = `${entityNameOf(subject)} was cut: it ${status}, but revision ${sealed.revision} was sealed at position ${sealed.position}`;
       this.report.addFault({ where: 'seal', detail, position: sealed.position });
     }
+  }
+
+  /** A rule may have erased millions of entities, so those are only counted. */
+  private listErasures({ positions, rulePositions }: TombstoneIndex): void {
+    const countsByKind = new Map<string | undefined, number>();
+    for (const [subject, position] of positions) {
+      if (position <= this.position) continue;
+      if (rulePositions.has(position)) {
+        const kind = erasableKindOf(subject);
+        countsByKind.set(kind, (countsByKind.get(kind) ?? 0) + 1);
+      } else {
+        this.report.erased.push(`${entityNameOf(subject)}, by the tombstone at position ${position}`);
+      }
+    }
+    for (const [kind, count] of countsByKind) this.report.erased.push(`${count} by the retention rule for ${kind}`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { KINDS, type Kind } from '@wakeline/domain';
+import { isByRetentionRule, KINDS, type Kind } from '@wakeline/domain';
 import { logSubject, tombstoneIn, type Entry, type Log } from '@wakeline/log';
 
 /** The kinds whose entities can be deleted, such as `conversation`. */
@@ -11,15 +11,19 @@ const ERASABLE_KINDS = KINDS.filter((kind: Kind) => kind.erasure).map(({ name })
 export class TombstoneIndex {
   /** The position of each deleted entity's tombstone, by the entity's subject. */
   readonly positions = new Map<string, number>();
+  /** The positions of the tombstones that retention rules have written. */
+  readonly rulePositions = new Set<number>();
   /** The position of the latest tombstone, or 0 if there is none. */
   lastPosition = 0;
 
   addIfTombstone(entry: Entry): void {
-    if (!isTombstoneEntry(entry) || this.positions.has(entry.subject)) return;
+    const tombstone = tombstoneIn(entry);
+    if (!tombstone || this.positions.has(entry.subject)) return;
     // An entry's subject is a slice of a larger string. Keeping the slice, and not a copy, would keep all of that
     // alive.
     const subject = Buffer.from(entry.subject).toString();
     this.positions.set(subject, entry.position);
+    if (isByRetentionRule(tombstone)) this.rulePositions.add(entry.position);
     this.lastPosition = Math.max(this.lastPosition, entry.position);
   }
 

@@ -1,6 +1,6 @@
 // Reads the histories in an archive's segments, and checks each history's hash chain.
-import { sep } from 'node:path';
-import { messageOf, WakelineError, whyFileUnreadable } from '@wakeline/domain';
+import { dirname, sep } from 'node:path';
+import { messageOf, WakelineError } from '@wakeline/domain';
 import { link, type ArchiveFolder, type Entry, type Link } from '@wakeline/log';
 
 /** The whole history of one entity, as a segment has it. */
@@ -13,11 +13,15 @@ export interface ArchivedHistory {
 /** The paths of an archive's segments, or of those that hold one kind. */
 export async function listSegments(folder: ArchiveFolder, kind?: string): Promise<string[]> {
   const paths = await folder.listSegments().catch((error: unknown) => {
-    throw new WakelineError(
-      'validation',
-      `Can't read ${folder.dir} as an archive, which has a folder named events: ${whyFileUnreadable(error)}`,
-    );
+    const isMissing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    const cause = isMissing
+      ? 'it has no folder named events, which a rule makes when it first archives'
+      : messageOf(error);
+    throw new WakelineError('validation', `Can't read ${folder.dir} as an archive: ${cause}`);
   });
+  if (paths.some((path) => dirname(path) === 'events')) {
+    throw new WakelineError('validation', `${folder.dir} is a backup; check it with \`wakeline verify --backup\``);
+  }
   return paths.filter((path) => kind === undefined || path.split(sep)[1] === kind);
 }
 

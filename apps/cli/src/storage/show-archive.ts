@@ -1,5 +1,13 @@
 // `wakeline archive show`: reads an archive, with no server.
-import { decodeBlobText, findKind, inlineBlobs, WakelineError, type BlobRef, type HistoryItem } from '@wakeline/domain';
+import {
+  decodeBlobText,
+  findKind,
+  inlineBlobs,
+  messageOf,
+  WakelineError,
+  type BlobRef,
+  type HistoryItem,
+} from '@wakeline/domain';
 import { ArchiveFolder, blobFaultOf, blobName, type Link } from '@wakeline/log';
 import { EVENT_COLUMNS, eventCellsOf } from '../api/event-cells.js';
 import { printTable } from '../api/tables.js';
@@ -12,6 +20,7 @@ export async function listArchived(dir: string, kind: string, flags: CommonFlags
   let isEmpty = true;
   for await (const { last } of readKind(new ArchiveFolder(dir), kind)) {
     const { id, event } = last;
+    if (isEmpty && !flags.json) console.log(`${'LAST EVENT'.padEnd(event.time.length)}  ID`);
     if (flags.json) printJson({ id, events: event.revision, finishedAt: event.time });
     else console.log(`${event.time}  ${id}`);
     isEmpty = false;
@@ -36,8 +45,15 @@ export async function showArchived(dir: string, kind: string, id: string, flags:
   for (const link of links) printJson(await withBlobTexts(folder, link));
 }
 
+/** A damaged file makes the command fail in the end, but hides no other file's histories. */
 async function* readKind(folder: ArchiveFolder, kind: string): AsyncGenerator<ArchivedHistory> {
-  for (const path of await listSegments(folder, kind)) yield* await readHistories(folder, path);
+  for (const path of await listSegments(folder, kind)) {
+    yield* await readHistories(folder, path).catch((error: unknown) => {
+      printNote(`a file is left out: ${messageOf(error)}`);
+      process.exitCode = 1;
+      return [];
+    });
+  }
 }
 
 async function withBlobTexts(folder: ArchiveFolder, { kind, id, head, event, change }: Link): Promise<HistoryItem> {

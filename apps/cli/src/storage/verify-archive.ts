@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { findKind, formatCount, eventType, isError, messageOf, WakelineError } from '@wakeline/domain';
 import { ArchiveFolder, blobFaultOf, blobsOf, logSubject } from '@wakeline/log';
 import type { Client } from '@wakeline/sdk';
@@ -82,7 +83,9 @@ class ArchiveCheck {
 
   private async compareWithTombstone(client: Client, { last }: ArchivedHistory, path: string): Promise<void> {
     const { kind, id, head } = last;
-    const type = eventType(kind, findKind(kind).erasure?.tombstone ?? '');
+    const { erasure } = findKind(kind);
+    assert(erasure, `${path} has a ${kind}, which no rule erases`);
+    const type = eventType(kind, erasure.tombstone);
     const page = await client.events({ kind, id, type, limit: 1 }).catch((error: unknown) => {
       if (!isError(error, 'not_found')) throw error;
     });

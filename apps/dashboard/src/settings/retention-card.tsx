@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { durationTextOf, KINDS_WITH_RETENTION, type RetentionSummary } from 'wakeline/browser';
+import { KINDS_WITH_RETENTION, type RetentionSummary } from 'wakeline/browser';
 import { client } from '../api/client.js';
 import { useLiveQuery } from '../api/use-live-query.js';
 import { CommandButton } from '../ui/buttons.js';
@@ -52,7 +52,7 @@ function RuleTable({ rules }: { rules: RetentionSummary[] }): ReactNode {
       {rules.map(({ id, keep, archive, overwrite }) => (
         <tr key={id}>
           <td>{id}</td>
-          <td>{typeof keep === 'number' ? durationTextOf(keep) : keep}</td>
+          <td>{keep}</td>
           <td className="wide">{`${archive ? 'archived and ' : ''}${overwrite ? 'overwritten' : 'removed'}`}</td>
           <td>
             <CommandButton
@@ -75,17 +75,15 @@ async function previewAndAsk(readField: FieldReader): Promise<void> {
   const keep = readField('keep');
   const archive = readField('archive') !== '';
   const { entities, events } = await client.retentions.preview(kind, { keep });
-  // The form has no field for `overwrite`, so a rule that is replaced keeps the choice that it has.
-  const { items: rules } = await client.retentions.list();
-  const overwrite = rules.find(({ id, state }) => id === kind && state === 'active')?.overwrite;
 
   const atOnce =
     entities === 0
       ? 'None is that old yet.'
       : `That is up to ${formatNumber(entities)} at once, with ${formatCount(events, 'event')}.`;
+  const copy = archive ? 'after archiving it' : 'with no copy';
   askToConfirm({
-    text: `Erase each ${kind} for good, ${keep} after it has finished? ${atOnce}`,
+    text: `Erase each ${kind} ${keep} after it has finished, ${copy}? ${atOnce}`,
     confirmLabel: 'Set the rule',
-    onConfirm: () => client.retentions.set(kind, { keep, archive, overwrite }),
+    onConfirm: () => client.retentions.set(kind, { keep, archive }),
   });
 }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { fireTimer, isWatchedBySweeper, KINDS, LIMITS, messageOf } from '@wakeline/domain';
+import { ERASURE_DUE_MS, fireTimer, isWatchedBySweeper, KINDS, LIMITS, messageOf } from '@wakeline/domain';
 import type { DecisionContext, Decision, Kind } from '@wakeline/domain';
 import type { Environment, WatchedEntity, WatchedPage } from '../environment.js';
 import type { Heartbeats } from '../liveness/heartbeats.js';
@@ -99,14 +99,13 @@ export class Sweeper {
   }
 
   /**
-   * A view says only that something is due, and not what. So the eraser, the dispatcher and the timers each check for
-   * work of their own.
+   * A view says only when something is due. So the dispatcher and the timers each check for work of their own.
    */
   private async handle(kind: Kind, watched: WatchedEntity, nowMs: number): Promise<void> {
     const { eraser, outboxes, expiry, heartbeats } = this.dependencies;
     const { id, dueMs, lease } = watched;
     const isDue = dueMs !== null && dueMs <= nowMs;
-    if (isDue && kind.erasure) eraser.wake(kind, id);
+    if (dueMs === ERASURE_DUE_MS && kind.erasure) eraser.wake(kind, id);
     if (isDue && kind.outbox) outboxes.wake(kind, id);
     const isPastGrace = heartbeats.listenedMs(lease?.via ?? 'nats') >= GRACE_AFTER_OUTAGE_MS;
     try {

@@ -1,4 +1,4 @@
-import { describeGrowth, durationMsOf, durationTextOf, formatBytes } from '@wakeline/domain';
+import { describeGrowth, formatBytes } from '@wakeline/domain';
 import type { Finding, RetentionSummary, SetAsideSummary, StorageUsage, ViewStatus } from '@wakeline/domain';
 import { describeLoss, describeSetAside, LOSS_REMEDY, type LogInfo } from '@wakeline/log';
 import type { LossReport } from '../storage/loss-check.js';
@@ -123,7 +123,7 @@ function checkRetention({ stream: { config }, retention }: InstallationFacts): C
   if (failures.length > 0) return warning(failures.join('. '), 'Mend that cause, and the rule goes on by itself');
 
   const activeRules = retention.rules.filter(({ state }) => state === 'active');
-  const terms = activeRules.map(({ id, keep }) => `${id} after ${durationTextOf(durationMsOf(keep))}`);
+  const terms = activeRules.map(({ id, keep, archive }) => `${id} after ${keep}${archive ? ' (archived)' : ''}`);
   return ok(terms.length > 0 ? `Rules erase ${terms.join(', ')}` : 'Events are kept for ever');
 }
 

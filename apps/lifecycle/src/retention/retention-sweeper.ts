@@ -1,4 +1,4 @@
-import { durationMsOf, findKind, messageOf, RETENTION } from '@wakeline/domain';
+import { areWorkersHeld, durationMsOf, findKind, messageOf, RETENTION } from '@wakeline/domain';
 import type { DomainReader, FinishedEntity, RetentionSummary } from '@wakeline/domain';
 import type { Environment } from '../environment.js';
 import { sleep } from '../sleep.js';
@@ -6,8 +6,8 @@ import type { RuleEraser } from './rule-eraser.js';
 
 const MEAN_PAUSE_MS = 2000;
 const PURGE_BATCH_SIZE = 256;
-/** Overwriting is slow, and a user's own delete may have to wait behind a batch. */
-const OVERWRITE_BATCH_SIZE = 8;
+/** Overwriting is slow, and a batch should end within the time that a stop allows. */
+const OVERWRITE_BATCH_SIZE = 24;
 /** An entity that refused its delete is tried again after this long. */
 const START_OVER_MS = 3_600_000;
 
@@ -52,6 +52,8 @@ export class RetentionSweeper {
     while (await sleep(MEAN_PAUSE_MS * (0.5 + Math.random()), this.stopping.signal)) {
       if (!this.environment.isServing()) continue;
       try {
+        // A restore may be meant to bring back what a rule has erased, so the rules wait for an admin too.
+        if (await areWorkersHeld(this.reader)) continue;
         const rules = await this.reader.loadAll(RETENTION);
         for (const { id, state } of rules) {
           if (state === 'active') this.beginSweep(id);

@@ -135,7 +135,7 @@ describe('a rule', () => {
 
     await restart();
     purge.mockRestore();
-    await pass(A_WHILE);
+    await pass(MINUTE);
     expect(await namesIn('run', 'r')).toEqual(ERASED);
   });
 
@@ -151,6 +151,30 @@ describe('a rule', () => {
     await setRule('agent');
     await pass(A_WHILE);
     expect(await namesIn('agent', 'a')).toEqual(['registered', 'retired', 'reregistered']);
+  });
+
+  it('erases a run that ended on another replica, though this one has it cached as running', async () => {
+    const lease = await claimRun('r');
+    await new TestKernel(storage).send('run', 'r', 'finish', { lease });
+    await setRule('run');
+    await pass(MINUTE + A_WHILE);
+    expect(await namesIn('run', 'r')).toEqual(ERASED);
+  });
+
+  it('keeps the choices that a change leaves out, until it is removed', async () => {
+    await setRule('run', { archive: true, overwrite: true });
+    expect((await setRule('run', { keep: '2m' })).entity).toMatchObject({ keep: '2m', archive: true, overwrite: true });
+    await kernel.send('retention', 'run', 'delete');
+    expect((await setRule('run')).entity).toMatchObject({ archive: false, overwrite: false });
+  });
+
+  it("keeps a blueprint's agent, which its next run needs", async () => {
+    await kernel.send('agent', 'a', 'register', { name: 'blueprint-runner', version: '1' });
+    await kernel.send('agent', 'a', 'retire');
+    await setRule('agent');
+    await pass(MINUTE + A_WHILE);
+    expect(await reasonOf(kernel.send('agent', 'a', 'delete'))).toBe('not_finished');
+    expect(await namesIn('agent', 'a')).toEqual(['registered', 'retired']);
   });
 
   it("keeps a conversation's agent for as long as the conversation", async () => {

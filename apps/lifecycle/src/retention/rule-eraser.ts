@@ -1,5 +1,6 @@
+import assert from 'node:assert/strict';
 import { canonicalJson, catchRefusal, findCommand, finishedMsOf, ignoreUnreadableEntity } from '@wakeline/domain';
-import { refuse, type DomainReader, type Kind, type RetentionTerms } from '@wakeline/domain';
+import { isDeleted, refuse, type DomainReader, type Kind, type RetentionTerms } from '@wakeline/domain';
 import type { Entity } from '@wakeline/log';
 import type { Eraser, Tombstone } from '../effects/eraser.js';
 import type { Environment } from '../environment.js';
@@ -37,25 +38,26 @@ export class RuleEraser {
     if (tombstones.length === 0) return;
     this.environment.telemetry.countErasedByRule(kind.name, tombstones.length);
 
-    if (!rule.overwrite) return eraser.purge(kind, tombstones);
-    for (const { id } of tombstones) eraser.wake(kind, id);
-    await eraser.whenQueueIsDone();
+    await eraser.eraseBatch(kind, tombstones, rule);
   }
 
   private async loadFinished(kind: Kind, ids: readonly string[], untilMs: number): Promise<Candidate[]> {
     const { entities } = this.dependencies;
+    const isOldEnough = (entity?: Entity): entity is Entity =>
+      entity !== undefined && (finishedMsOf(kind, entity.state) ?? Infinity) <= untilMs;
+
     const loads = ids.map(async (id) => {
-      // A cached entity will do, because the delete is refused unless the log has the same state.
-      const entity = entities.cached(kind, id) ?? (await entities.load(kind, id).catch(ignoreUnreadableEntity));
-      const isOldEnough = entity && (finishedMsOf(kind, entity.state) ?? Infinity) <= untilMs;
-      return isOldEnough ? [{ ...entity, id }] : [];
+      // A cached entity that agrees with the view will do, because the delete is refused unless the log agrees too.
+      const cached = entities.cached(kind, id);
+      const entity = isOldEnough(cached) ? cached : await entities.load(kind, id).catch(ignoreUnreadableEntity);
+      return isOldEnough(entity) ? [{ ...entity, id }] : [];
     });
     return (await Promise.all(loads)).flat();
   }
 
   /** Returns the candidates that are now in the archive. */
   private async archive(kind: Kind, candidates: Candidate[]): Promise<Candidate[]> {
-    const { archive, storage, logger } = this.environment;
+    const { archive, storage } = this.environment;
     if (!archive) throw new Error('the rule must archive, and WAKELINE_ARCHIVE_DIR is not set');
 
     // An entity that refuses its delete would otherwise be copied again at each try.
@@ -63,10 +65,16 @@ export class RuleEraser {
     const wanted = candidates.filter((_, index) => verdicts[index]);
     const archivedIds = await archiveEntities(archive, storage, kind, wanted);
     for (const { id } of wanted) {
-      if (!archivedIds.has(id))
-        logger.warn({ kind: kind.name, id }, "an entity can't be archived whole, so it is kept");
+      if (!archivedIds.has(id)) await this.warnUnlessDeleted(kind, id);
     }
     return wanted.filter(({ id }) => archivedIds.has(id));
+  }
+
+  /** Events are also missing if another replica has just archived and erased the entity, which is no fault. */
+  private async warnUnlessDeleted(kind: Kind, id: string): Promise<void> {
+    const entity = await this.dependencies.entities.load(kind, id).catch(ignoreUnreadableEntity);
+    if (entity && isDeleted(kind, entity.state)) return;
+    this.environment.logger.warn({ kind: kind.name, id }, "an entity can't be archived whole, so it is kept");
   }
 
   private async wouldDelete(kind: Kind, candidate: Candidate): Promise<boolean> {
@@ -89,7 +97,8 @@ export class RuleEraser {
 
 /** The kind's own command that deletes, on the condition that the entity is as it was checked and archived. */
 function deleteRequestOf(kind: Kind, { id, state: checked }: Candidate): CommandRequest {
-  const verb = kind.erasure?.retention?.verb ?? '';
+  const verb = kind.erasure?.retention?.verb;
+  assert(verb, `A ${kind.name} can have no retention rule`);
   const ownCommand = findCommand(kind, verb);
   const command: CommandRequest['command'] = {
     facts: ownCommand.facts,

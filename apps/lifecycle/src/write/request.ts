@@ -1,3 +1,4 @@
+import { RETENTION_CALLER } from '@wakeline/domain';
 import type { Caller, Command, Kind, RequestChannel } from '@wakeline/domain';
 
 /** Who sent a command, and what they sent along with it. */
@@ -21,7 +22,7 @@ export const SWEEPER_ORIGIN: Origin = { authtype: 'system', authid: 'sweeper', v
 export const OUTBOX_ORIGIN: Origin = { ...SWEEPER_ORIGIN, authid: 'courier' };
 
 /** The origin of the deletes of retention rules. */
-export const RETENTION_ORIGIN: Origin = { ...SWEEPER_ORIGIN, authid: 'retention' };
+export const RETENTION_ORIGIN: Origin = { ...SWEEPER_ORIGIN, ...RETENTION_CALLER };
 
 /** One command for the writer: from a caller, from the sweeper, or from another entity's outbox. */
 export interface CommandRequest {

@@ -1,6 +1,9 @@
 import { isDeleted, type Kind } from './kind.js';
 import type { Lease } from './lease.js';
 
+/** The due time of a pending erasure, which is due at once. No timer has this time. */
+export const ERASURE_DUE_MS = 0;
+
 /**
  * What lifecycle's sweeper watches for one entity: the entity's lease, which may expire, and its pending work.
  * A view keeps this in each row, so that the sweeper can find such entities without loading every entity.
@@ -36,8 +39,7 @@ export function sweeperWatchOf<State>(kind: Kind<State>, state: State): SweeperW
 }
 
 function earliestDueMs<State>(kind: Kind<State>, state: State): number | null {
-  // A pending erasure is due at once.
-  if (kind.erasure?.statusOf(state) === 'owed') return 0;
+  if (kind.erasure?.statusOf(state) === 'owed') return ERASURE_DUE_MS;
 
   const timers = kind.timers?.(state) ?? [];
   const outboxItems = kind.outbox?.pendingItems(state) ?? [];

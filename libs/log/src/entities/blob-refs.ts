@@ -31,12 +31,6 @@ export function isBlobOf(kind: string, id: string, name: string): boolean {
   return name.startsWith(prefix) || name.startsWith(PART_PREFIX + prefix);
 }
 
-/** Picks the names of the whole blobs that belong to any of these entities. */
-export function blobsOwnedBy(kind: string, ids: readonly string[], names: readonly string[]): string[] {
-  const prefixes = new Set(ids.map((id) => blobName(kind, id, '')));
-  return names.filter((name) => prefixes.has(name.slice(0, name.lastIndexOf('.') + 1)));
-}
-
 /** The blobs that an event names, in the fields that its kind declares. */
 export function blobsOf(entry: Entry): NamedBlobRef[] {
   if (!bodyIncludes(entry, DIGEST_KEY)) return [];

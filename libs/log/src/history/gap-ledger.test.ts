@@ -34,3 +34,13 @@ it('finds one lost event among more gaps than it lists', () => {
   const { count, among } = ledger.loss;
   expect([count, among.length, among.at(-1)[1]]).toEqual([1, 10_000, 2 * runCount - 1]);
 });
+
+it('lets no tombstone explain a lost event, however many entities were read', () => {
+  const ids = Array.from({ length: 30_000 }, (_, index) => `r${index}`);
+  const ledger = new GapLedger();
+  // Position 1 is lost.
+  let position = 1;
+  for (const revision of [1, 2]) for (const id of ids) ledger.addEntry(entryOf(++position, id, revision));
+  for (const id of ids) ledger.addEntry(entryOf(++position, id, 3, 'deleted'));
+  expect(ledger.loss).toEqual({ count: 1, among: [[1, 1]] });
+});

@@ -1,15 +1,10 @@
 import { KINDS, system } from '@wakeline/domain';
 import { isTombstoned, logSubject, tombstoneIn, type Entry } from '../entry.js';
 import type { Log } from '../jetstream/log.js';
+import { SubjectCounts } from './subject-counts.js';
 import { SystemChain } from './system-events.js';
 
 const ERASABLE_SUBJECT_PREFIXES = KINDS.filter(({ erasure }) => erasure).map(({ name }) => logSubject(name, ''));
-/**
- * The events of no more entities than this are counted at once, which bounds the memory of a check. The oldest entities
- * are counted, and those are what a retention rule erases. If any other entity is erased while the log is read, its
- * tombstone may explain a gap that it did not leave, until the next check.
- */
-const MAX_COUNTED_ENTITIES = 250_000;
 /** Beyond this many gaps, the last gap grows to take in the later ones. */
 const MAX_LISTED_GAPS = 10_000;
 
@@ -32,8 +27,8 @@ export interface Loss {
 export class GapLedger {
   private gaps: PositionRange[] = [];
   private unexplainedCount = 0;
-  /** By the subject of each entity that can be erased and is not deleted, how many of its events were read. */
-  private readonly eventCounts = new Map<string, number>();
+  /** By the subject of each entity that can be erased, how many of its events were read before any tombstone. */
+  private readonly eventCounts = new SubjectCounts();
   private readonly systemChain = new SystemChain();
 
   /** `position` is the last position that has been accounted for. */
@@ -91,17 +86,9 @@ export class GapLedger {
     const { subject } = entry;
     if (!ERASABLE_SUBJECT_PREFIXES.some((prefix) => subject.startsWith(prefix))) return;
 
-    const readCount = this.eventCounts.get(subject) ?? 0;
-    if (isTombstoned(entry)) {
-      const tombstone = tombstoneIn(entry);
-      if (tombstone) this.explain(tombstone.revision - 1 - readCount);
-      this.eventCounts.delete(subject);
-    } else if (readCount > 0) {
-      this.eventCounts.set(subject, readCount + 1);
-    } else if (this.eventCounts.size < MAX_COUNTED_ENTITIES) {
-      // A new key is copied, because the subject is a slice of a string that would keep a whole buffer alive.
-      this.eventCounts.set(Buffer.from(subject).toString(), 1);
-    }
+    const tombstone = tombstoneIn(entry);
+    if (tombstone) this.explain(tombstone.revision - 1 - this.eventCounts.get(subject));
+    else if (!isTombstoned(entry)) this.eventCounts.increment(subject);
   }
 
   private accountForSystemEvent(entry: Entry): void {

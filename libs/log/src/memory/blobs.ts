@@ -1,5 +1,5 @@
 import { BlobStore } from '../blob-store.js';
-import { blobsOwnedBy, isBlobOf } from '../entities/blob-refs.js';
+import { isBlobOf } from '../entities/blob-refs.js';
 
 /**
  * Blobs in memory, for tests and the simulator. No garbage collector runs here, so a blob has no age, and stays until
@@ -39,7 +39,7 @@ export class MemoryBlobStore extends BlobStore {
     }
   }
 
-  async dropAllOf(kind: string, ids: readonly string[]): Promise<void> {
-    for (const name of blobsOwnedBy(kind, ids, this.names())) await this.drop(name);
+  dropAllOf(kind: string, id: string): Promise<void> {
+    return this.eraseAllOf(kind, id);
   }
 }

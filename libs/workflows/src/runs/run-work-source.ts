@@ -1,4 +1,12 @@
-import { entityIdOf, eventType, isError, run, WORKER_PROTOCOL, type CloudEvent, type HistoryItem } from '@wakeline/domain';
+import {
+  entityIdOf,
+  eventType,
+  isError,
+  run,
+  WORKER_PROTOCOL,
+  type CloudEvent,
+  type HistoryItem,
+} from '@wakeline/domain';
 import { Meter, type ModelSelector } from '@wakeline/models';
 import { proxyUrlOf, type CallOptions, type ClientOptions } from '@wakeline/sdk';
 import { pollAllPages, WorkLoop } from '@wakeline/worker';

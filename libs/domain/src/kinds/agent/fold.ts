@@ -52,7 +52,11 @@ export function fold(before: AgentRecord | undefined, change: AgentChange, event
   return after;
 }
 
-function fieldsChangedBy(agent: AgentRecord, { name, data }: AgentChange, event: CloudEvent): ChangedFields {
+function fieldsChangedBy(
+  agent: AgentRecord,
+  { name, data }: Exclude<AgentChange, { name: 'deleted' }>,
+  event: CloudEvent,
+): ChangedFields {
   switch (name) {
     case 'registered':
     case 'reregistered': {
@@ -76,8 +80,6 @@ function fieldsChangedBy(agent: AgentRecord, { name, data }: AgentChange, event:
       return lostHolderFields(agent, agent.lostHolder && markReleased(agent.lostHolder));
     case 'retired':
       return { retired: true, lease: null, order: null, standingOrder: null };
-    case 'deleted':
-      return { erasure: 'owed' };
     case 'erased':
       return { erasure: 'done' };
   }

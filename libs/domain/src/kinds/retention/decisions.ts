@@ -10,7 +10,7 @@ export const SetRetentionInput = z.strictObject({
     .boolean()
     .optional()
     .describe('Overwrite the events on disk, which is slow. By default, only for conversations and transcripts'),
-  archive: z.boolean().default(false).describe("Copy each entity to lifecycle's folder for archives first"),
+  archive: z.boolean().optional().describe("Copy each entity to lifecycle's folder for archives first"),
 });
 
 export const setFacts = { support: defineFact((_, reader) => reader.retention) };
@@ -23,7 +23,9 @@ export function set(
   const kind = support.kinds.find(({ name }) => name === id);
   if (!kind) return refuseUnknownKind(id, support);
 
-  const { keep, archive, overwrite = kind.isPrivate } = input;
+  // A choice that is left out stays as it is, so that a change of `keep` can't end the archiving.
+  const earlier = rule?.state === 'active' ? rule : { archive: false, overwrite: kind.isPrivate };
+  const { keep, archive = earlier.archive, overwrite = earlier.overwrite } = input;
   if (archive && !support.canArchive) {
     return refuse('no_archive', 'Lifecycle has no folder for archives; set WAKELINE_ARCHIVE_DIR on it', 'validation');
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineKind, durationMsOf, durationTextOf, entityEventsQuery, EntityQueryInput } from '../../core/index.js';
+import { defineKind, durationMsOf, entityEventsQuery, EntityQueryInput } from '../../core/index.js';
 import { GetEntityInput, PageInput, pageSchemaOf, Time, WakelineError, type DomainReader } from '../../core/index.js';
 import { refuseUnknownKind, remove, set, setFacts, SetRetentionInput } from './decisions.js';
 import { events, fold, Keep, RetentionSummary, type RetentionChange } from './state.js';
@@ -29,7 +29,7 @@ async function answerPreview(
 function narrate({ name, data }: RetentionChange): string {
   if (name === 'removed') return 'was removed';
   const action = data.archive ? 'archive and erase' : 'erase';
-  return `was set to ${action} what finished ${durationTextOf(durationMsOf(data.keep))} ago`;
+  return `was set to ${action} what finished ${data.keep} ago`;
 }
 
 const lifecycleQuery = { role: 'viewer', service: 'lifecycle' } as const;
@@ -52,7 +52,7 @@ export const retention = defineKind({
   commands: {
     set: {
       role: 'admin',
-      help: 'Set the rule for a kind, or replace it. It applies at once, also to what has finished already',
+      help: 'Set the rule for a kind, or change it. It applies at once, also to what has finished already',
       input: SetRetentionInput,
       facts: setFacts,
       create: set.bind(null, undefined),

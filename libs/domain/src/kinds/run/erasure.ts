@@ -12,8 +12,9 @@ export const runErasure: Erasure<RunRecord> = {
 /** A run's children are runs of their own, and stay. */
 export function deleteRun(run: RunRecord): RunDecision {
   const { id, outcome } = run;
-  if (!outcome)
+  if (!outcome) {
     return refuse('not_finished', `${id} is ${runStateOf(run)}; cancel it, or let it end, before you delete it`);
+  }
   if (!isFamilySettled(run)) {
     return refuse('not_finished', `${id} has yet to end its children, or to report to its parent; try again shortly`);
   }

@@ -1,4 +1,4 @@
-import { defineFact, refuse } from '../../core/index.js';
+import { defineFact, refuse, type DomainReader } from '../../core/index.js';
 import { SYSTEM, SYSTEM_ID } from './state.js';
 
 /** The refusal that any kind's `claim` returns while the fact `workersHeld` is true. */
@@ -11,8 +11,10 @@ export const WORKERS_HELD_REFUSAL = refuse(
  * Whether workers are barred from claiming work. A restore from a backup puts them on hold, until an admin has looked
  * into what happened after the backup. Only a restore does so, so a log that was never restored needs no read.
  */
-export const workersHeld = defineFact(async (_, reader) => {
+export async function areWorkersHeld(reader: DomainReader): Promise<boolean> {
   if (!(await reader.wasRestored())) return false;
   const system = await reader.load(SYSTEM, SYSTEM_ID);
   return system?.workersHeld ?? false;
-});
+}
+
+export const workersHeld = defineFact((_, reader) => areWorkersHeld(reader));

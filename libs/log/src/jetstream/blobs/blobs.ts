@@ -1,5 +1,5 @@
 import { BlobStore } from '../../blob-store.js';
-import { blobsOwnedBy, isBlobOf } from '../../entities/blob-refs.js';
+import { blobName, isBlobOf } from '../../entities/blob-refs.js';
 import type { Log } from '../log.js';
 import { ObjectBucket, type ObjectRecord } from './object-bucket.js';
 
@@ -60,9 +60,8 @@ export class JetStreamBlobStore extends BlobStore {
     }
   }
 
-  async dropAllOf(kind: string, ids: readonly string[]): Promise<void> {
-    const { names } = await this.bucket.list();
-    for (const name of blobsOwnedBy(kind, ids, names)) await this.bucket.purge(name);
+  async dropAllOf(kind: string, id: string): Promise<void> {
+    for (const name of await this.bucket.listUploadedNames(blobName(kind, id, '*'))) await this.bucket.purge(name);
   }
 
   private async isWhole(record: ObjectRecord): Promise<boolean> {

@@ -54,8 +54,7 @@ export class ObjectBucket {
 
   /** The record whose content is this upload, if there is such a record. */
   async readRecordOfUpload(upload: string): Promise<StoredRecord | undefined> {
-    const objectName = upload.slice(0, upload.lastIndexOf('.'));
-    const record = await this.readRecord(objectName);
+    const record = await this.readRecord(objectNameOf(upload));
     return record?.nuid === upload ? record : undefined;
   }
 
@@ -125,6 +124,12 @@ export class ObjectBucket {
     return listing;
   }
 
+  /** The names that match a subject filter, of the objects whose upload is named after them. */
+  async listUploadedNames(nameFilter: string): Promise<string[]> {
+    const subjects = Object.keys(await this.countMessages(`${CHUNK_PREFIX}${nameFilter}.*`));
+    return subjects.map((subject) => objectNameOf(subject.slice(CHUNK_PREFIX.length)));
+  }
+
   /** A number that rises with each write. */
   async lastSequence(): Promise<number> {
     const info = await this.log.manager.streams.info(BLOB_STREAM).catch(ignoreMissingStream);
@@ -168,6 +173,10 @@ export class ObjectBucket {
     const message = await this.log.manager.streams.getMessage(BLOB_STREAM, request).catch(ignoreMissingStream);
     return message ?? undefined;
   }
+}
+
+function objectNameOf(upload: string): string {
+  return upload.slice(0, upload.lastIndexOf('.'));
 }
 
 function recordSubject(name: string): string {

@@ -92,10 +92,10 @@ function referencedMemoryKeys({ progress, skills }: ClaimedRun): string[] {
 }
 
 /** A persistent run leaves its working memory in its last event. */
-async function readWorkingMemory({ client, journal }: ClaimedRun, runId: string): Promise<object> {
-  let workingMemory = {};
+async function readWorkingMemory({ client, journal, logger }: ClaimedRun, runId: string): Promise<object> {
   for await (const { change } of readRunHistory(client, runId, journal.callOptions, { name: 'terminated' })) {
-    if (change.name === 'terminated') workingMemory = parseStoredJson(change.data.working ?? '{}') as object;
+    if (change.name === 'terminated') return parseStoredJson(change.data.working ?? '{}') as object;
   }
-  return workingMemory;
+  logger.warn({ run: journal.summary.id, inherits: runId }, 'a run has no working memory, since its source is deleted');
+  return {};
 }

@@ -1,10 +1,9 @@
 // The decisions that import an old record as a conversation. A large record arrives in parts, one command for each.
-import { emit, refuse, unchanged, type DecisionContext } from '../../../core/index.js';
+import { emit, refuse, refuseErasedId, unchanged, type DecisionContext } from '../../../core/index.js';
 import type { ConversationDecision } from '../events.js';
 import type { ImportConversationInput } from '../import-inputs.js';
 import type { ConversationRecord } from '../state.js';
 import { titleFrom } from '../title.js';
-import { refuseDeletedId } from './manage.js';
 
 /** Creates the conversation from the record's first part. */
 export function beginImport(
@@ -24,7 +23,7 @@ export function beginImport(
 /** Adds the messages of a part that the conversation lacks. So a duplicate changes nothing, however late it comes. */
 export function continueImport(conversation: ConversationRecord, input: ImportConversationInput): ConversationDecision {
   const { id, imported, messageCount: nextIndex } = conversation;
-  if (conversation.erasure) return refuseDeletedId(conversation);
+  if (conversation.erasure) return refuseErasedId(conversation.id);
 
   const isSameRecord = imported?.fingerprint === input.fingerprint && imported.total === input.total;
   if (!isSameRecord) {

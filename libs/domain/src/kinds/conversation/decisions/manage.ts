@@ -1,6 +1,6 @@
 // The decisions by which an owner manages a conversation: creating, equipping, renaming, tagging, archiving and
 // deleting it.
-import { canonicalJson, emit, refuse, unchanged, type DecisionContext, type Refusal } from '../../../core/index.js';
+import { canonicalJson, emit, refuse, refuseErasedId, unchanged, type DecisionContext } from '../../../core/index.js';
 import { refuseIfPersonaMissing, type PersonaFacts } from '../../persona/facts.js';
 import type { ConversationDecision } from '../events.js';
 import type {
@@ -27,7 +27,7 @@ export function createExistingConversation(
   input: CreateConversationInput,
   { caller }: DecisionContext,
 ): ConversationDecision {
-  if (conversation.erasure) return refuseDeletedId(conversation);
+  if (conversation.erasure) return refuseErasedId(conversation.id);
 
   const isDuplicate =
     conversation.mode === input.mode &&
@@ -85,8 +85,4 @@ export function unarchiveConversation({ archived }: ConversationRecord): Convers
 /** The tombstone keeps the model tokens used today and this hour, so that a delete gives none back to the owner. */
 export function deleteConversation({ owner, today, thisHour }: ConversationRecord): ConversationDecision {
   return emit({ name: 'deleted', data: { owner, ...today, thisHour } });
-}
-
-export function refuseDeletedId({ id }: ConversationRecord): Refusal {
-  return refuse('deleted', `The conversation ${id} was deleted, and its id is never used again`);
 }
