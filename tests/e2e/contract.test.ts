@@ -201,7 +201,7 @@ it('quarantines an agent whose history holds an invalid message, and no other', 
 });
 
 function routeOf(plural, verb) {
-  if (verb === 'list' || plural === 'caller') return `/v1/${plural}`;
+  if (verb === 'list' || ['caller', 'storage'].includes(plural)) return `/v1/${plural}`;
   return verb === 'get' ? `/v1/${plural}/{id}` : `/v1/${plural}/{id}/${verb}`;
 }
 
@@ -236,7 +236,9 @@ it('describes every route in OpenAPI, and every route that it describes answers'
   await api.must('keyed', 'register', { name: 'keyed', version: '1' });
   const { lease } = await api.must('keyed', 'attach', {});
   await api.send('POST', '/v1/keys/described/issue', JSON.stringify({ agent: 'keyed', lease }));
-  const idsByPlural = { denials: 'denied', accounts: account.id };
+  // A rule's id is the kind that it erases.
+  await api.send('POST', '/v1/retentions/memory/set', JSON.stringify({ keep: '365d' }));
+  const idsByPlural = { denials: 'denied', accounts: account.id, retentions: 'memory' };
   // The system's commands need a log that is restored or damaged.
   const paths = Object.entries(document.paths).filter(([path]) => !path.startsWith('/v1/systems'));
   // After its delete, a conversation's other routes answer 404 too.

@@ -71,7 +71,9 @@ it.each(['nobody', 'stranger'])(
 it.each(EVERYONE)('lets %s do what its role may and nothing else, on both transports', async (role) => {
   const isAllowed = ({ kind, verb }) => MAY[`${kind}.${verb}`][0].includes(role);
   for (const entry of CATALOGUE.filter(isAllowed)) {
-    const [http, overNats] = await sendBothWays(entry, as[role], idFor(entry));
+    // The later tests need the agent `me`, which may be retired by now, and so could be deleted.
+    const id = entry.route === '/v1/agents/{id}/delete' ? 'other' : idFor(entry);
+    const [http, overNats] = await sendBothWays(entry, as[role], id);
     // Past the access check, the answer depends on the entity. An agent that isn't running has no health.
     const answered = ({ status, body }) => [200, 404, 409].includes(status) || body.reason === 'not_running';
     expect([entry.route, answered(http), answered(overNats)]).toEqual([entry.route, true, true]);
@@ -112,6 +114,7 @@ const SHARED = [
   '/budgets/me',
   '/memories/me',
   '/prices/me',
+  '/retentions/run',
 ];
 const OPERATORS_OWN = [
   '/conversations/me',

@@ -34,7 +34,8 @@ describe.each([
     adminToken = secrets.adminToken;
     provider = await ProviderServer.start('openai-compatible');
     const manifests = await Manifests.render(overlay);
-    manifests.ofKind('ConfigMap').find(({ data }) => data.WAKELINE_NATS_URL).data.WAKELINE_OPENAI_URL = provider.url;
+    // Only the worker gets this address, because a proxy that had it would send all of its OpenAI calls there.
+    manifests.template('worker').spec.containers[0].env.push({ name: 'WAKELINE_OPENAI_URL', value: provider.url });
     manifests.template('worker').spec.containers[0].env.push({
       name: 'WAKELINE_SKILLS_FILE',
       value: tempFile('skills.json', JSON.stringify({ skills: SKILLS })),

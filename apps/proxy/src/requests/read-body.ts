@@ -3,7 +3,7 @@ import { isObject, measureJson, messageOf, WakelineError } from '@wakeline/domai
 import type { JsonObject } from '../apis/api.js';
 
 /** @limit money The body of a request to the proxy. */
-const MAX_BODY_BYTES = 32 * 1024 * 1024;
+export const MAX_BODY_BYTES = 32 * 1024 * 1024;
 /** @limit money How deep the lists and objects of that body nest. */
 const MAX_NESTING = 128;
 /** @limit money The items and fields of that body, at any depth. */

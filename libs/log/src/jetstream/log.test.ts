@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import { Kvm } from '@nats-io/kv';
 import { emptyLog, lifeOf, LocalNats, openLog, profile, startNats, until, write } from '@testing';
-import { agent } from '@wakeline/domain';
+import { agent, board } from '@wakeline/domain';
 import { isStoreFull, Reserve } from './reserve.js';
 import { EntityLoader, logSubject, SNAPSHOT_BUCKET, JetStreamSnapshotStore, LOG_STREAM } from '../index.js';
 
@@ -90,8 +90,8 @@ describe('load', () => {
 
   it('writes snapshots in a group, and replaces any that exist', async () => {
     const snapshots = new JetStreamSnapshotStore(log, 1, () => {});
-    const all = ['g1', 'g2', 'g3', 'g4'].map((id) => [agent, id, { state: { id } }]);
-    await snapshots.write(agent, 'g3', { state: 'old' });
+    const all = ['g1', 'g2', 'g3', 'g4'].map((id) => [board, id, { state: { id } }]);
+    await snapshots.write(board, 'g3', { state: 'old' });
     await snapshots.writeAll(all);
     expect(await Promise.all(all.map(([kind, id]) => snapshots.read(kind, id)))).toEqual(
       all.map(([, , entity]) => entity),
