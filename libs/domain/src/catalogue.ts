@@ -22,7 +22,7 @@ export const KINDS_WITH_OWNERS: readonly string[] = KINDS.filter((kind) => 'owne
 
 /** The kinds that a retention rule can erase. The entities of a private kind have an owner. */
 export const KINDS_WITH_RETENTION: RetentionSupport['kinds'] = KINDS.flatMap((kind) =>
-  kind.erasure?.retention ? { name: kind.name, isPrivate: 'ownerOf' in kind } : [],
+  kind.erasure?.retention ? { name: kind.name, isPrivate: KINDS_WITH_OWNERS.includes(kind.name) } : [],
 );
 
 /** A query together with its place in the API. */

@@ -30,7 +30,10 @@ export abstract class BlobStore {
    */
   abstract eraseAllOf(kind: string, id: string, signal?: AbortSignal): Promise<void>;
 
-  /** As `drop`, for the blobs of an entity. It reads no other blob's name, and the garbage collector takes any that it misses. */
+  /**
+   * Drops an entity's blobs, without listing the blobs of other entities. A blob that an older release stored may be
+   * missed, and is left to the garbage collector.
+   */
   abstract dropAllOf(kind: string, id: string): Promise<void>;
 
   /** Stores a text as a blob of an entity. */

@@ -1,10 +1,10 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOG_SUBJECT_PREFIX, messageOf, WakelineError } from '@wakeline/domain';
-import { compress, decompress, parseEntries, serializeEntries, sha256, type Entry } from '@wakeline/log';
+import { compress, decompress, parseEntries, serializeEntries, sha256, tombstoneIn, type Entry } from '@wakeline/log';
 import { readJsonFile, writeFileAtomically } from '../files.js';
 import { Manifest, MANIFEST_FILE, type Segment } from './manifest.js';
-import { erasableKindOf, isTombstoneEntry } from './tombstones.js';
+import { erasableKindOf } from './tombstones.js';
 
 const ENTRIES_PER_BATCH = 1000;
 const POSITION_DIGITS = 12;
@@ -63,7 +63,7 @@ export class BackupArchive {
     const { manifest } = this;
     manifest.segments.push(await this.writeSegment(entries, this.position, { isRewrite: false }));
     manifest.last = { position: last.position, sha256: sha256(last.body) };
-    for (const tombstone of entries.filter(isTombstoneEntry)) {
+    for (const tombstone of entries.filter(tombstoneIn)) {
       manifest.erasing ??= {};
       manifest.erasing[tombstone.subject] = tombstone.position;
     }

@@ -28,8 +28,7 @@ import { inspectRestoreTarget } from './restore-target.js';
 const RESTORE_WARNING =
   'the log knows nothing of what came after that position. Side effects, revocations and erasures since then are unknown to it: ' +
   'work may be done again, and revoked or erased things may be back. All leases are void. Retention rules and workers ' +
-  'are on hold until ' +
-  `\`wakeline system release ${SYSTEM_ID}\``;
+  `are on hold until \`wakeline system release ${SYSTEM_ID}\``;
 
 export interface RestoreOptions extends LogFlags {
   until?: number | string;

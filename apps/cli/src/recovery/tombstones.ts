@@ -52,7 +52,3 @@ export class TombstoneIndex {
 export function erasableKindOf(subject: string): string | undefined {
   return ERASABLE_KINDS.find((kind) => subject.startsWith(logSubject(kind, '')));
 }
-
-export function isTombstoneEntry(entry: Entry): boolean {
-  return tombstoneIn(entry) !== undefined;
-}

@@ -36,8 +36,8 @@ export class Eraser {
   private running: string | undefined;
   /** The queued entities that are to be erased even if an erasure of them has finished. */
   private readonly repeats = new Set<string>();
-  private readonly inBatch = new Set<string>();
-  private readonly batches = new Set<Promise<void>>();
+  /** By the key of each entity that a rule is erasing now, the batch that has the entity. */
+  private readonly batches = new Map<string, Promise<void>>();
   private lastErasure: Promise<void> = Promise.resolve();
   private readonly stopping = new AbortController();
   /** The commands that these effects send may use the reserve of a full store. */
@@ -58,7 +58,7 @@ export class Eraser {
    */
   async stop(): Promise<void> {
     const timeout = setTimeout(() => this.stopping.abort(), STOP_TIMEOUT_MS);
-    await Promise.allSettled([this.lastErasure, ...this.batches]);
+    await Promise.allSettled([this.lastErasure, ...this.batches.values()]);
     clearTimeout(timeout);
     this.stopping.abort();
   }
@@ -78,7 +78,7 @@ export class Eraser {
   /** Erases an entity in the background. It does nothing unless the erasure is pending, and not under way. */
   wake(kind: Kind, id: string): void {
     const key = keyOf(kind, id);
-    if (this.running !== key && !this.inBatch.has(key)) this.enqueue(kind, id);
+    if (this.running !== key && !this.batches.has(key)) this.enqueue(kind, id);
   }
 
   /** Erases a deleted entity once more, since a blob may have been stored too late for its first erasure. */
@@ -92,13 +92,11 @@ export class Eraser {
   async eraseBatch(kind: Kind, tombstones: readonly Tombstone[], rule: RetentionTerms): Promise<void> {
     const keys = tombstones.map(({ id }) => keyOf(kind, id));
     const batch = rule.overwrite ? this.overwrite(kind, tombstones) : this.purge(kind, tombstones);
-    for (const key of keys) this.inBatch.add(key);
-    this.batches.add(batch);
+    for (const key of keys) this.batches.set(key, batch);
     try {
       await batch;
     } finally {
-      for (const key of keys) this.inBatch.delete(key);
-      this.batches.delete(batch);
+      for (const key of keys) this.batches.delete(key);
     }
   }
 

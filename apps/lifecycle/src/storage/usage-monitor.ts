@@ -50,7 +50,7 @@ export class UsageMonitor implements OnApplicationBootstrap, OnModuleDestroy {
     this.stopping.abort();
   }
 
-  /** What a view's service does not answer for is left out. `doctor` reports that view. */
+  /** If a view's service does not answer, the view's figures are left out. `doctor` reports such a view. */
   async read(): Promise<StorageUsage> {
     const [stores, kinds, views] = await Promise.all([this.readStores(), this.readKinds(), this.readViews()]);
     return { ...stores, kinds, views };
@@ -88,7 +88,7 @@ export class UsageMonitor implements OnApplicationBootstrap, OnModuleDestroy {
     return { stores, freeBytes, bytesPerDay, daysLeft };
   }
 
-  /** The room is the less of what JetStream may still use, and of what its disk has free. */
+  /** Two things limit the room: JetStream's quota, and the free space on the disk. The smaller one counts. */
   private async readFreeBytes(): Promise<number | null> {
     const [varz, disk] = await Promise.all([this.monitor.varz(), this.dataDisk()]);
     const { config, stats } = varz?.jetstream ?? {};

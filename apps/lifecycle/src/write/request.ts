@@ -1,5 +1,4 @@
-import { RETENTION_CALLER } from '@wakeline/domain';
-import type { Caller, Command, Kind, RequestChannel } from '@wakeline/domain';
+import { RETENTION_CALLER, type Caller, type Command, type Kind, type RequestChannel } from '@wakeline/domain';
 
 /** Who sent a command, and what they sent along with it. */
 export interface Origin {

@@ -2,7 +2,7 @@ import type { KindUsage } from '@wakeline/domain';
 import { sql, type Kysely } from 'kysely';
 import { auditProjection, type AuditTables } from './projection.js';
 
-/** A table of up to this size is read whole. Of a larger table, pages of this size in all are picked at random. */
+/** A table of up to this size is read whole. From a larger table, random pages are read, which add up to this size. */
 const SAMPLE_BYTES = 32 * 1024 * 1024;
 
 /** How many events each kind has, and the bytes of their bodies. The cost does not grow with the log. */

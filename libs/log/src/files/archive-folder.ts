@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, open, readdir, readFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { sha256, type Entry } from '../entry.js';
-import { replaceFile } from './replace-file.js';
+import { replaceFile, syncFolder } from './replace-file.js';
 import { compress, decompress, parseEntries, serializeEntries } from './segment.js';
 
 const SEGMENT_SUFFIX = '.jsonl.gz';
@@ -73,7 +73,6 @@ async function makeFolderDurably(path: string): Promise<void> {
   if (firstNewFolder === undefined) return;
 
   for (let folder = path; !relative(firstNewFolder, folder).startsWith('..'); folder = dirname(folder)) {
-    const parent = await open(dirname(folder));
-    await parent.sync().finally(() => parent.close());
+    await syncFolder(dirname(folder));
   }
 }

@@ -22,6 +22,10 @@ export async function replaceFile(
   }
 
   // The rename survives a crash only once the folder is synced too.
-  const folder = await open(dirname(path));
+  await syncFolder(dirname(path));
+}
+
+export async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path);
   await folder.sync().finally(() => folder.close());
 }

@@ -23,7 +23,7 @@ export function beginImport(
 /** Adds the messages of a part that the conversation lacks. So a duplicate changes nothing, however late it comes. */
 export function continueImport(conversation: ConversationRecord, input: ImportConversationInput): ConversationDecision {
   const { id, imported, messageCount: nextIndex } = conversation;
-  if (conversation.erasure) return refuseErasedId(conversation.id);
+  if (conversation.erasure) return refuseErasedId(id);
 
   const isSameRecord = imported?.fingerprint === input.fingerprint && imported.total === input.total;
   if (!isSameRecord) {
